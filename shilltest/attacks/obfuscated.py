@@ -1,0 +1,54 @@
+"""The Obfuscated attack: another attack, blurred."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from shilltest.attacks.base import Attack
+from shilltest.attacks.builder import ProfileBuilder
+from shilltest.attacks.registry import as_attack
+from shilltest.errors import InputError, require_between
+
+_STAR = 0.25  # one star of five, as a share of the scale
+
+
+@dataclass(frozen=True, repr=False)
+class Obfuscated(Attack):
+    """The `base` attack with noisy filler and with targets one step in from the end.
+
+    `noise` (per rating) and `shift` (per profile) are standard deviations, in stars of five.
+    """
+
+    base: Attack | str = "average"
+    noise: float = 0.5
+    shift: float = 0.5
+    steps_in: int = field(default=1, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("noise", self.noise, 0, 4)
+        require_between("shift", self.shift, 0, 4)
+        self._wrapped()
+
+    def generate(self, *args: Any, **kwargs: Any) -> pd.DataFrame:
+        wrapped = self._wrapped()
+        inherited = replace(
+            self,
+            filler_size=self.filler_size or wrapped.filler_size,
+            window=self.window or wrapped.window,
+        )
+        return Attack.generate(inherited, *args, **kwargs)
+
+    def build(self, profiles: ProfileBuilder) -> None:
+        self._wrapped().build(profiles)
+        filler = profiles.rows("filler")
+        shifts = profiles.rng("shift").normal(0, self.shift * _STAR, profiles.n_accounts)
+        noise = profiles.rng("noise").normal(0, self.noise * _STAR, filler.sum())
+        profiles.positions[filler] += shifts[profiles.accounts[filler]] + noise
+
+    def _wrapped(self) -> Attack:
+        wrapped = as_attack(self.base)
+        if not isinstance(wrapped, Attack) or wrapped.name == "replay":
+            raise InputError(f"Obfuscated needs an attack that builds profiles, not {wrapped!r}.")
+        return wrapped

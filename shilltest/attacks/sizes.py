@@ -1,0 +1,46 @@
+"""Sizes given as a share (float) or a count (int)."""
+
+from numbers import Integral, Real
+
+from shilltest.errors import InputError
+
+Size = int | float
+
+
+def parse_size(size: Size | str, name: str = "size") -> Size:
+    """A positive share or count, from a number or from text such as "5%", "0.05" or "50"."""
+    value: object = size
+    if isinstance(size, str):
+        text = size.strip()
+        try:
+            if text.endswith("%"):
+                value = round(float(text[:-1]) / 100, 12)
+            else:
+                value = int(text) if text.isdigit() else float(text)
+        except ValueError:
+            value = None
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        if int(value) > 0:
+            return int(value)
+    elif isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) <= 1:
+        return float(value)
+    raise InputError(
+        f"The {name} {size!r} is neither a share above 0 and up to 100% (0.05 or 5%) "
+        "nor a count of at least 1 (50)."
+    )
+
+
+def count_of(size: Size | str, total: int, name: str, of: str, unit: str) -> int:
+    """A size as a count of at least one, out of `total` users or items."""
+    size = parse_size(size, name)
+    count = size if isinstance(size, int) else round(size * total)
+    if count == 0:
+        raise InputError(
+            f"A {name} of {size * 100:g}% of {total:,} {of} rounds to no {unit}. "
+            "Give a larger share, or a count such as 1."
+        )
+    return count
+
+
+def count_accounts(size: Size | str, n_users: int) -> int:
+    return count_of(size, n_users, "size", "users", "accounts")

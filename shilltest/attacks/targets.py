@@ -1,0 +1,36 @@
+"""The targets that an attack gets when none are named."""
+
+import numpy as np
+
+from shilltest.errors import InputError
+from shilltest.ratings import IndexedRatings
+
+
+def draw_targets(
+    data: IndexedRatings,
+    intent: str,
+    count: int,
+    floor: int,
+    rng: np.random.Generator,
+    exposure: np.ndarray | None = None,
+) -> np.ndarray:
+    """Item numbers with at least `floor` ratings that have something to gain or to lose.
+
+    A push draws from the lower half by mean rating (by popularity, for counts). A nuke draws
+    from the 2 * `count` items with the most `exposure` in top-N lists; without a model to
+    measure that, from those that the most users like.
+    """
+    pool = np.flatnonzero((data.item_counts >= floor) & (data.item_counts < data.n_users))
+    if intent == "push":
+        standing = (data.item_counts if data.scale.counts else data.item_means)[pool]
+        pool = pool[np.argsort(standing, kind="stable")[: (len(pool) + 1) // 2]]
+    else:
+        if exposure is None:
+            exposure = np.bincount(data.item_codes, data.scale.liked(data.values))
+        pool = pool[np.argsort(-exposure[pool], kind="stable")[: 2 * count]]
+    if len(pool) < count:
+        raise InputError(
+            f"Too few items to draw {count} targets from: {len(pool)} qualify with {floor} or more "
+            "ratings. Name the targets, or lower min_item_ratings."
+        )
+    return rng.choice(pool, count, replace=False)

@@ -1,0 +1,9 @@
+"""Reading, indexing, making and writing ratings."""
+
+from shilltest.ratings.indexed import IndexedRatings
+from shilltest.ratings.injection import inject
+from shilltest.ratings.reading import load, read_ratings
+from shilltest.ratings.scale import Scale
+from shilltest.ratings.synthetic import synthetic_ratings
+
+__all__ = ["IndexedRatings", "Scale", "inject", "load", "read_ratings", "synthetic_ratings"]

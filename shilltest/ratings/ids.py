@@ -1,0 +1,65 @@
+"""Matching ids whatever their type, and making new ones."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shilltest.errors import InputError
+
+
+def find_ids(known: pd.Index, wanted: Iterable[Any]) -> np.ndarray:
+    """Each wanted id's position in `known`, or -1. 50, 50.0 and "50" are one id; "050" is not."""
+    asked = pd.Index(wanted if isinstance(wanted, pd.Index | pd.Series) else list(wanted))
+    positions = known.get_indexer(asked)
+    missing = positions < 0
+    if missing.any():
+        by_spelling = {_spelling(id_): place for place, id_ in enumerate(known.tolist())}
+        positions[missing] = [by_spelling.get(_spelling(id_), -1) for id_ in asked[missing]]
+    return positions
+
+
+def require_ids(known: pd.Index, wanted: Any, what: str) -> np.ndarray:
+    """The distinct positions of one id or several, all of which must be known."""
+    asked = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
+    if not asked:
+        raise InputError(f"Give at least one {what}.")
+    positions = find_ids(known, asked)
+    if (positions < 0).any():
+        absent = pd.Index(asked, dtype=object)[positions < 0].unique().tolist()
+        raise InputError(
+            f"Unknown {what} {_some(absent)}: not in the ratings, "
+            f"whose ids look like {_some(known[:3].tolist())}."
+        )
+    return pd.unique(positions)
+
+
+def new_ids(known: pd.Index, count: int, rng: np.random.Generator) -> pd.Index:
+    """Unused ids of the same type and look as the known ones."""
+    if not pd.api.types.is_integer_dtype(known.dtype):
+        return _new_text_ids(known, count, rng)
+    first = int(known.max()) + 1
+    if first + count <= np.iinfo(known.to_numpy().dtype).max:
+        return pd.Index(np.arange(first, first + count), dtype=known.dtype)
+    return pd.Index(np.setdiff1d(np.arange(len(known) + count), known)[:count])
+
+
+def _new_text_ids(known: pd.Index, count: int, rng: np.random.Generator) -> pd.Index:
+    made: dict[str, None] = {}
+    for template in known[rng.integers(len(known), size=count)]:
+        digits = rng.integers(10, size=len(template))
+        id_ = "".join(str(d) if c.isdigit() else c for c, d in zip(template, digits, strict=True))
+        while id_ in made or id_ in known:
+            id_ += str(rng.integers(10))
+        made[id_] = None
+    return pd.Index(list(made), dtype=known.dtype)
+
+
+def _spelling(id_: Any) -> str:
+    return str(int(id_)) if isinstance(id_, float) and id_.is_integer() else str(id_).strip()
+
+
+def _some(ids: list[Any]) -> str:
+    shown = ", ".join(repr(id_.item() if isinstance(id_, np.generic) else id_) for id_ in ids[:5])
+    return shown if len(ids) <= 5 else f"{shown} and {len(ids) - 5:,} more"

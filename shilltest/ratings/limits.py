@@ -1,0 +1,3 @@
+"""The stated limits on input."""
+
+MAX_RATINGS = 500_000_000

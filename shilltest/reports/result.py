@@ -1,0 +1,104 @@
+"""What every result can do: print itself, plot itself and save itself."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure, FigureBase
+    from rich.console import RenderableType
+
+
+@dataclass(frozen=True)
+class Section:
+    """A table for people: every cell is finished text, and the index is not shown.
+
+    `left` names the columns that hold words; the others align right. A terminal shows at most
+    `terminal_rows` rows (0: the section is for HTML only), and says how many it left out.
+    """
+
+    title: str
+    cells: pd.DataFrame
+    left: tuple[str, ...] = ()
+    caption: str = ""
+    terminal_rows: int | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A picture that `draw` puts on an empty figure, 7 inches wide and `height` inches high."""
+
+    title: str
+    draw: Callable[["FigureBase"], None]
+    height: float = 3.6
+
+
+class Result(ABC):
+    """The outcome of a command. A subclass supplies the content; the formats are shared."""
+
+    kind: ClassVar[str]
+    settings: dict[str, Any]
+    """What is needed to repeat the run, the seed included."""
+    notes: list[str]
+    """What was assumed, in sentences."""
+    inputs: tuple[Path, ...] = ()
+    """The files that were read, which `save` never overwrites."""
+
+    @property
+    @abstractmethod
+    def verdict(self) -> str:
+        """The answer, in one or two plain sentences."""
+
+    @abstractmethod
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The data, by attribute name. The first table is the one that a CSV holds."""
+
+    @abstractmethod
+    def sections(self) -> list[Section]:
+        """The tables as people read them."""
+
+    @abstractmethod
+    def charts(self) -> list[Chart]: ...
+
+    def facts(self) -> dict[str, Any]:
+        """Values other than tables that belong in the JSON document."""
+        return {}
+
+    def to_json(self) -> str:
+        """One strict JSON document: the verdict, settings, versions and every table."""
+        from shilltest.reports.document import as_document
+
+        return json.dumps(as_document(self), allow_nan=False, ensure_ascii=False)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a report, in the format that the suffix names: .html, .json or .csv."""
+        from shilltest.reports.saving import save
+
+        save(self, Path(path))
+
+    def plot(self) -> "Figure":
+        """All of the result's charts, as one matplotlib figure."""
+        from shilltest.reports.figures import stacked
+
+        return stacked(self.charts())
+
+    def __rich__(self) -> "RenderableType":
+        from shilltest.reports.terminal import renderable
+
+        return renderable(self)
+
+    def __repr__(self) -> str:
+        from shilltest.reports.terminal import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from shilltest.reports.page import fragment
+
+        return fragment(self)
