@@ -1,0 +1,3 @@
+"""The single detectors, as scikit-learn estimators."""
+
+__all__: list[str] = []
