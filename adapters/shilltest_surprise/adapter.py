@@ -1,0 +1,141 @@
+"""Copying, checking and fitting Surprise algorithms."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from copy import copy, deepcopy
+from typing import Any
+
+import numpy as np
+import surprise
+
+from shilltest.errors import InputError, ModelError, require_count
+from shilltest.models import Adapter, Pairing, Scorer
+from shilltest.models.adapter import require_known
+from shilltest.ratings import IndexedRatings
+from shilltest_surprise.estimates import KNN_CLASSES
+from shilltest_surprise.random_start import PairedRandomState
+from shilltest_surprise.scorer import SurpriseScorer, UserKnnScorer
+from shilltest_surprise.trainset import build_trainset
+
+_RANDOM_START = (surprise.SVD, surprise.SVDpp, surprise.NMF, surprise.CoClustering)
+_BYTES_PER_PAIR = {"msd": 24, "cosine": 40, "pearson_baseline": 40, "pearson": 56}
+_OPTION_KEYS = {
+    "sim_options": ("name", "user_based", "min_support", "shrinkage"),
+    "bsl_options": ("method", "n_epochs", "reg_u", "reg_i", "reg", "learning_rate"),
+}
+# The large attributes that each family's fit sets, and so need not be copied.
+_FITTED_STATE: dict[Any, tuple[str, ...]] = {
+    surprise.AlgoBase: ("trainset", "bu", "bi"),
+    KNN_CLASSES: ("sim", "xr", "yr", "n_x", "n_y", "means", "sigmas", "bx", "by"),
+    _RANDOM_START: ("pu", "qi", "yj"),
+    surprise.SlopeOne: ("freq", "dev", "user_mean"),
+}
+
+
+class SurpriseAdapter(Adapter):
+    """Any Surprise algorithm, or a subclass of one. The library's own `fit` always runs."""
+
+    way_to_save_memory = (
+        "Use fewer users or items, switch sim_options.user_based to the smaller side, "
+        "or use a factor model such as SVD."
+    )
+
+    @classmethod
+    def models(cls) -> Mapping[str, Callable[..., Any]]:
+        return {
+            name: value
+            for name, value in inspect.getmembers(surprise, inspect.isclass)
+            if issubclass(value, surprise.AlgoBase) and value is not surprise.AlgoBase
+        }
+
+    @classmethod
+    def make(cls, name: str, params: Mapping[str, Any]) -> Any:
+        for group in _OPTION_KEYS.keys() & params.keys():
+            if not isinstance(params[group], dict):
+                raise InputError(f"Set {group} one key at a time, as {group}.KEY=VALUE.")
+            require_known(params[group], _OPTION_KEYS[group], f"{group} key")
+        if params.get("sim_options", {}).get("user_based", True) not in (True, False):
+            raise InputError("sim_options.user_based must be true or false.")
+        if cls.models()[name] in KNN_CLASSES and "bsl_options" in params:
+            # These take bsl_options through **kwargs, for the pearson_baseline similarity.
+            model = super().make(name, {k: v for k, v in params.items() if k != "bsl_options"})
+            model.bsl_options = params["bsl_options"]
+            return model
+        return super().make(name, params)
+
+    def blank(self, model: Any) -> Any:
+        if not isinstance(model, surprise.AlgoBase):
+            raise ModelError(f"{type(model).__name__} is not a Surprise algorithm, such as SVD().")
+        shell = copy(model)
+        for family, names in _FITTED_STATE.items():
+            if isinstance(model, family) and hasattr(model, "trainset"):
+                for name in names:
+                    vars(shell).pop(name, None)
+        # The memo points the model's references to itself at the copy.
+        blank = object.__new__(type(model))
+        vars(blank).update(deepcopy(vars(shell), {id(model): blank}))
+        return blank
+
+    def check(self, data: IndexedRatings) -> list[str]:
+        model, notes = self.template, []
+        if isinstance(model, KNN_CLASSES):
+            require_count("k", model.k)
+            require_count("min_k", model.min_k, 0)
+            if self._has_stock_similarity():
+                require_known([self._similarity()], _BYTES_PER_PAIR, "similarity")
+                if self._similarity() == "cosine" and not data.values.all():
+                    raise InputError(
+                        "Surprise's cosine similarity divides by zero on ratings of 0, and these "
+                        "ratings have some. Use msd or pearson, or shift the scale above 0."
+                    )
+        if isinstance(model, surprise.NMF) and data.scale.low < 0:
+            raise InputError("NMF is unsound on negative ratings. Shift the scale, or use SVD.")
+        if isinstance(model, surprise.SlopeOne | surprise.CoClustering) and (data.values % 1).any():
+            notes.append(f"Surprise's {self.name} cuts ratings down to whole numbers when it fits.")
+        if data.scale.counts:
+            notes.append(f"{self.name} takes the counts as ratings; implicit's models suit counts.")
+        if hasattr(model, "random_state") and not isinstance(model, _RANDOM_START):
+            notes.append(
+                f"{self.name} draws random numbers of its own, so part of each change may be "
+                "noise. An attack of size 1 shows how much."
+            )
+        return notes
+
+    def memory(self, n_users: int, n_items: int) -> int:
+        model = self.template
+        if isinstance(model, KNN_CLASSES):
+            n = n_users if model.sim_options["user_based"] else n_items
+            return _BYTES_PER_PAIR.get(self._similarity(), 24) * n**2
+        return 37 * n_items**2 if isinstance(model, surprise.SlopeOne) else 0
+
+    def train(self, model: Any, data: IndexedRatings, pairing: Pairing) -> Scorer:
+        if hasattr(model, "verbose"):
+            model.verbose = False
+        if getattr(model, "random_state", 0) is None:
+            model.random_state = pairing.seed
+        if isinstance(model, _RANDOM_START):
+            model.random_state = PairedRandomState(model.random_state, data, pairing)
+        trainset = build_trainset(data)
+        model.fit(trainset)
+        _require_finite(model)
+        # A subclass may fit on a trainset of its own, which has other inner ids.
+        same_ids = getattr(model, "trainset", None) is trainset
+        by_users = same_ids and isinstance(model, KNN_CLASSES) and model.sim_options["user_based"]
+        return (UserKnnScorer if by_users else SurpriseScorer)(model, data, pairing.seed, same_ids)
+
+    def _similarity(self) -> str:
+        return str(self.template.sim_options.get("name", "msd")).lower()
+
+    def _has_stock_similarity(self) -> bool:
+        return type(self.template).compute_similarities is surprise.AlgoBase.compute_similarities
+
+
+def _require_finite(model: Any) -> None:
+    """`predict` would clip NaN to the top rating, which looks like a perfect attack."""
+    for name in ("pu", "qi", "bu", "bi"):
+        state = getattr(model, name, None)
+        if isinstance(state, np.ndarray) and not np.isfinite(state).all():
+            raise ModelError(
+                f"{type(model).__name__} diverged: its fitted {name} is not finite. "
+                "Lower the learning rate, or rescale the ratings."
+            )

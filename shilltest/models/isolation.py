@@ -1,0 +1,38 @@
+"""Running a model without letting it touch, or depend on, the process around it."""
+
+import random
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import lru_cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+# Global seeds, thread limits and streams belong to the process, so its threads take turns.
+_TURN = threading.RLock()
+
+
+@contextmanager
+def isolated(seed: int) -> Iterator[None]:
+    """Seed the global generators, use one BLAS thread, and send prints to standard error.
+
+    One BLAS thread makes sums repeat exactly at any `n_jobs`. All is restored on exit.
+    """
+    with _TURN, _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
+        numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
+        np.random.seed(seed)  # noqa: NPY002
+        random.seed(seed)
+        try:
+            with redirect_stdout(sys.stderr):
+                yield
+        finally:
+            np.random.set_state(numpy_state)  # noqa: NPY002
+            random.setstate(python_state)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """The search for libraries is slow, so it is repeated only after new imports."""
+    return ThreadpoolController()
