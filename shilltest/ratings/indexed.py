@@ -1,9 +1,10 @@
 """The one indexed, sparse form of a rating set that all computation starts from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,8 @@ class IndexedRatings:
 
     That order is Surprise's own, and does not depend on how the ids are spelled.
     `frame` has `user`, `item`, `rating` and maybe `timestamp` (Unix seconds), one row a pair.
-    `notes` are sentences on what reading assumed or dropped.
+    `notes` are sentences on what reading assumed or dropped, and `paths` the files it read.
+    `origin` leads back to the source's other columns.
     """
 
     frame: pd.DataFrame
@@ -28,6 +30,11 @@ class IndexedRatings:
     user_codes: np.ndarray
     item_codes: np.ndarray
     notes: tuple[str, ...] = ()
+    paths: tuple[Path, ...] = ()
+    origin: Any = field(default=None, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"origin": None}  # workers need no copy of the source
 
     @classmethod
     def of(cls, frame: pd.DataFrame, scale: Scale, notes: Sequence[str] = ()) -> Self:
@@ -46,7 +53,8 @@ class IndexedRatings:
 
     def take(self, rows: np.ndarray) -> Self:
         """Some rows (a mask or positions), on the same scale."""
-        return self.of(self.frame.iloc[rows].reset_index(drop=True), self.scale, self.notes)
+        part = self.of(self.frame.iloc[rows].reset_index(drop=True), self.scale, self.notes)
+        return replace(part, paths=self.paths)
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -1,0 +1,162 @@
+"""Finding the table among titles, count lines and empty rows, in text or on a sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from shilltest.ratings.names import role_of
+from shilltest.ratings.number_cells import BLANKS
+from shilltest.ratings.table import Table, as_text, counted, quoted
+
+SAMPLE_ROWS = 200
+_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str] | None
+    start: int  # the first row of data
+    width: int
+    notes: tuple[str, ...] = ()
+
+
+def find_layout(rows: Sequence[Row], given_names: Sequence[str] = ()) -> Layout:
+    """Where the header and the data are, judged from a source's first rows of trimmed text."""
+    width = usual_width(rows)
+    top = _named_header(rows, width, given_names)
+    has_header = top is not None
+    if top is None:
+        top, has_header = _first_table_row(rows, width)
+    titles = [" ".join(row).strip() for row in rows[:top] if any(row)]
+    notes = (
+        (f"Skipped {counted(len(titles), 'line')} above the table: {quoted(titles[0])}.",)
+        if titles
+        else ()
+    )
+    if has_header:
+        return Layout(list(rows[top]), top + 1, len(rows[top]), notes)
+    return Layout(None, top, max([width, *map(len, rows[top:][:1])]), notes)
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    widths = Counter(len(row) for row in reversed(rows) if _filled(row) > 1)
+    return widths.most_common(1)[0][0] if widths else 1
+
+
+def has_number(row: Row) -> bool:
+    return any(map(_NUMBER.fullmatch, row))
+
+
+def count_names(row: Row, given_names: Sequence[str]) -> int:
+    """How many different roles a row names, if it can be a header."""
+    given = {name.casefold() for name in given_names}
+    roles = {cell if cell.casefold() in given else role_of(cell) for cell in row} - {None}
+    return 0 if has_number(row) and len(roles) < 3 else len(roles)
+
+
+def tidy(table: Table) -> Table:
+    """The table without empty rows, repeats of its header, and empty margins."""
+    if not len(table):
+        return table
+    table = table.without(_rows_like(table, [""] * table.width), "with nothing in")
+    if table.header:
+        table = table.without(_rows_like(table, table.header), "repeating the header")
+    used = list(range(table.width))
+    for edge in (0, -1):
+        while len(used) > 1 and _is_margin(table, used[edge]):
+            used.pop(edge)
+    cells = table.cells[used].set_axis(range(len(used)), axis="columns")
+    table = replace(table, cells=cells, header=table.header and [table.header[c] for c in used])
+    if _starts_with_sizes(table):
+        return table.without(np.arange(len(table)) == 0, "counting the users, items and ratings")
+    return table
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _named_header(rows: Sequence[Row], width: int, given_names: Sequence[str]) -> int | None:
+    """The row that names most roles, above the data. One line of counts may come before it."""
+    best, most, data_rows = None, (2, False), 0
+    for place, row in enumerate(rows):
+        names = (count_names(row, given_names), len(row) == width)
+        # A later row must do better, unless it fits as well: a title can name roles too.
+        if names > most or (names == most and (best is None or names[0] > 2)):
+            best, most = place, names
+        elif _filled(row) >= min(width, 3) and (has_number(row) or best is not None):
+            data_rows += len(row) >= width and not row[0].startswith(("#", "%"))
+            if data_rows > (best is None):
+                break
+    # A sentence split at its spaces can hold "user" and "item" too.
+    is_sentence = best is not None and len(rows[best]) > width > 1 and rows[best][0] in ("#", "%")
+    return None if is_sentence else best
+
+
+def _first_table_row(rows: Sequence[Row], width: int) -> tuple[int, bool]:
+    """The first row that is no title, and whether it is a header in words that we do not know."""
+    for place, row in enumerate(rows):
+        if _filled(row) < min(width, 2) or len(row) < min(width, 3):
+            continue
+        below = [other for other in rows[place + 1 :] if len(other) == width and any(other)]
+        if _numbers_the_columns(row, below):
+            return place, True
+        misfits = sum(
+            cell.lower() not in BLANKS
+            and not _NUMBER.fullmatch(cell)
+            and 2 * sum(has_number([other[column]]) for other in below) > len(below)
+            for column, cell in enumerate(row[:width])
+        )
+        if not misfits or (misfits == 1 and has_number(row[2:]) and len(row) <= width):
+            return place, False
+        if len(row) == width and not row[0].startswith(("#", "%")) and has_number(below[0]):
+            if not has_number(row) and _filled(row) >= _filled(below[0]) - 1:
+                return place, True
+            if has_number(row[:2]):
+                return place, False
+    return 0, False
+
+
+def _numbers_the_columns(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row is the 0,1,2 that pandas writes above unnamed columns, and not a rating."""
+    cells = [cell for cell in row if cell]
+    if len(cells) < 3 or cells != [str(place) for place in range(len(cells))]:
+        return False
+    return len(row) > 3 or not any("".join(other).isdigit() for other in below)
+
+
+def _rows_like(table: Table, wanted: Row) -> np.ndarray:
+    alike = np.ones(len(table), dtype=bool)
+    for column, text in enumerate(wanted):
+        cells = table.cells[column] if column == 0 else table.cells[column][alike]
+        alike[alike] = (as_text(cells) == text).to_numpy()
+        if not alike.any():
+            break
+    return alike
+
+
+def _is_margin(table: Table, column: int) -> bool:
+    if table.header and table.header[column]:
+        return False
+    cells = table.cells[column]
+    return all((as_text(part) == "").all() for part in (cells.iloc[:SAMPLE_ROWS], cells))
+
+
+def _starts_with_sizes(table: Table) -> bool:
+    """Whether the first row is "users items ratings", as in Matrix Market files."""
+    if table.header or table.width < 3 or len(table) < 3:
+        return False
+    first = [cell for cell in as_text(table.cells.iloc[0]) if cell]
+    if len(first) != 3 or first[2] != str(len(table) - 1) or not "".join(first).isdecimal():
+        return False
+    rest = table.cells.iloc[1:]
+    spare = [float(first[column]) - rest[column].nunique() for column in (0, 1)]
+    # In a few rows, a rating can equal the number of rows by chance.
+    above_ratings = len(rest) > max(10, pd.to_numeric(rest[2], errors="coerce").max())
+    return spare == [0, 0] or (min(spare) >= 0 and (above_ratings or len(rest) > 1000))
