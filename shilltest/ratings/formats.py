@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from shilltest.errors import InputError, ShilltestError
@@ -18,30 +19,35 @@ from shilltest.ratings.delimited import read_delimited
 from shilltest.ratings.layout import SAMPLE_ROWS, count_names, find_layout, tidy
 from shilltest.ratings.names import role_of
 from shilltest.ratings.objects import frame_table, matrix_table
-from shilltest.ratings.table import Table, listed, quoted
-from shilltest.ratings.unpacking import is_document, to_utf8, unpack, zip_members
+from shilltest.ratings.table import Table, listed, option, quoted
+from shilltest.ratings.unpacking import Content, is_document, to_utf8, unpack, zip_members
 
 
 def parse_file(
-    name: str, content: bytes, encoding: str | None, given_names: Sequence[str]
+    name: str, content: Content, encoding: str | None, given_names: Sequence[str]
 ) -> Table:
     content, notes = unpack(name, content)
     with _damage_reported(name, "a zip archive"):
         members = zip_members(name, content)
-    if content.startswith(b"PAR1") and b"\0" in content:
-        table = _read_parquet(name, content)
+    if content[:4] == b"PAR1" and content.find(b"\0") >= 0:
+        table = _read_parquet(name, bytes(content))
     elif "format.npy" in members:
         with _damage_reported(name, "a sparse matrix"):
             table = matrix_table(name, sparse.load_npz(io.BytesIO(content)))
     elif is_document(members):
         table = _read_workbook(name, content, given_names)
     else:
-        text, assumed = to_utf8(name, content, encoding) if content else (content, ())
+        text, assumed = to_utf8(name, content, encoding)
         table = _read_text(name, text, given_names).noting(*assumed)
     return replace(table, from_file=True).noting(*notes)
 
 
-def _read_text(name: str, text: bytes, given_names: Sequence[str]) -> Table:
+def _read_text(name: str, text: Content, given_names: Sequence[str]) -> Table:
+    if text.find(b"\0") >= 0:
+        raise InputError(
+            f"{name} is not text, JSON, Parquet or xlsx: it holds zero bytes. Save it as CSV or "
+            f"xlsx, or if it is UTF-16 text, pass {option('encoding', 'utf-16-le')}."
+        )
     if re.match(rb"(?i)\s*<(!doctype|html|\?xml|head|body)", text):
         start = quoted(text[:30].decode(errors="ignore"))
         raise InputError(
@@ -68,7 +74,6 @@ def _damage_reported(name: str, kind: str) -> Iterator[None]:
 
 
 def _read_parquet(name: str, content: bytes) -> Table:
-    import pyarrow as pa
     from pyarrow import parquet
 
     with _damage_reported(name, "Parquet"):
@@ -82,7 +87,7 @@ def _read_parquet(name: str, content: bytes) -> Table:
     return replace(table, cells=table.cells.set_axis(pd.RangeIndex(1, len(table) + 1)))
 
 
-def _read_workbook(name: str, content: bytes, given_names: Sequence[str]) -> Table:
+def _read_workbook(name: str, content: Content, given_names: Sequence[str]) -> Table:
     from openpyxl import load_workbook
 
     sheets = {}
@@ -116,9 +121,9 @@ def _sheet_table(name: str, rows: dict[int, tuple], given_names: Sequence[str]) 
     return tidy(Table(name, body, layout.header, hand_edited=True, notes=layout.notes))
 
 
-def _read_json(name: str, text: bytes) -> Table:
+def _read_json(name: str, text: Content) -> Table:
     with _damage_reported(name, "JSON"):
-        documents = _json_documents(name, text.decode())
+        documents = _json_documents(name, str(text, "utf-8"))
         frame = _json_frame(documents[0] if len(documents) == 1 else documents)
     return Table.of(name, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), unit="record")
 

@@ -13,22 +13,36 @@ _ROUNDED_BY_SPREADSHEET = r"[0-9][.,][0-9]+E\+[0-9]{2}"
 
 
 class Ids(NamedTuple):
-    """Each row's position among the distinct ids, which are in order of first appearance."""
+    """Each row's position in `distinct`, which may hold ids that no row uses."""
 
     codes: np.ndarray
     distinct: pd.Index
 
-    def take(self, rows: np.ndarray) -> "Ids":
-        codes, kept = pd.factorize(self.codes[rows])
-        return Ids(codes.astype(np.int32), self.distinct[kept])
+    def numbered(self, name: str) -> "Ids":
+        """Only the ids in use, in order of first appearance."""
+        n_rows = len(self.codes)
+        first_rows = np.full(len(self.distinct), n_rows, dtype=np.int32)
+        np.minimum.at(first_rows, self.codes, np.arange(n_rows, dtype=np.int32))
+        used = np.flatnonzero(first_rows < n_rows)
+        used = used[np.argsort(first_rows[used])]
+        numbers = np.empty_like(first_rows)
+        numbers[used] = np.arange(len(used))
+        ids = pd.Index(self.distinct.array.take(used), dtype=self.distinct.dtype, name=name)
+        return Ids(numbers[self.codes], ids)
 
-    def column(self) -> pd.Series:
-        return pd.Series(self.distinct.take(self.codes), dtype=self.distinct.dtype)
+    def column(self) -> Any:
+        if isinstance(self.distinct, pd.RangeIndex):
+            return self.codes
+        return pd.Series(self.distinct.array.take(self.codes), dtype=self.distinct.dtype)
 
 
 def parse_ids(table: Table, column: int, role: str) -> Ids:
     """A file's ids are integers if all are written as such. A frame's keep their type."""
     cells = table.cells[column]
+    if cells.dtype == np.int64:
+        integers = cells.to_numpy()
+        if integers.min() >= 0 and (highest := integers.max()) < len(integers):
+            return Ids(integers, pd.RangeIndex(highest + 1))  # small ids need no hashing
     try:
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     except (TypeError, NotImplementedError):
@@ -43,10 +57,11 @@ def parse_ids(table: Table, column: int, role: str) -> Ids:
 
     missing = (f"is no {role} id", "Fill in the id, or delete the row.")
     refuse(distinct.isna(), *missing)
-    if distinct.dtype.kind in "iu" and not table.from_file:
-        return Ids(codes.astype(np.int32), pd.Index(distinct.to_numpy(), name=role))
+    if distinct.dtype.kind == "i" or (distinct.dtype.kind == "u" and not table.from_file):
+        integers = distinct.to_numpy(dtype=np.int64 if table.from_file else None)
+        return Ids(codes, pd.Index(integers))
     was_text = distinct.inferred_type == "string"
-    if was_text or distinct.dtype.kind in "iu":
+    if was_text or distinct.dtype.kind == "u":
         texts = distinct.astype("str")
     else:
         exact_below = 2**24 if distinct.dtype == np.float32 else 2**53
@@ -61,7 +76,7 @@ def parse_ids(table: Table, column: int, role: str) -> Ids:
     if not distinct.is_unique:  # spellings of one id, such as 7 and "7"
         merged, distinct = pd.factorize(distinct)
         codes = merged[codes]
-    return Ids(codes.astype(np.int32), distinct.rename(role))
+    return Ids(codes, distinct)
 
 
 def integers_if_plain(texts: pd.Index) -> pd.Index:
@@ -73,13 +88,13 @@ def integers_if_plain(texts: pd.Index) -> pd.Index:
     return texts
 
 
-def rounding_notes(ids: pd.Index) -> list[str]:
+def rounding_notes(ids: pd.Index, role: str) -> list[str]:
     """A warning if a spreadsheet has rounded long ids, which merges them."""
     if ids.dtype != "str" or not (rounded := ids.str.fullmatch(_ROUNDED_BY_SPREADSHEET)).any():
         return []
     return [
-        f"{ids.name} ids such as {quoted(ids[rounded][0])} look rounded by a spreadsheet, "
-        "so different ones may have merged.".capitalize()
+        f"{role.capitalize()} ids such as {quoted(ids[rounded][0])} look rounded by a spreadsheet, "
+        "so different ones may have merged."
     ]
 
 

@@ -47,7 +47,7 @@ def read_labels(source: Any, *, encoding: str | None = None) -> pd.Series:
         way_out = "Write 1, yes or fake for a fake account, and 0, no or genuine for a real one."
         raise table.error(np.isnan(labels), label_column, "is not a label", way_out)
 
-    users = parse_ids(table, user_column, "user")
+    users = parse_ids(table, user_column, "user").numbered("user")
     first = labels[np.unique(users.codes, return_index=True)[1]]
     if (contrary := labels != first[users.codes]).any():
         raise table.error(contrary, user_column, "is labelled both fake and genuine", "Keep one.")

@@ -132,6 +132,9 @@ def _numbers_the_columns(row: Row, below: Sequence[Row]) -> bool:
 
 
 def _rows_like(table: Table, wanted: Row) -> np.ndarray:
+    kinds = [dtype.kind for dtype in table.cells.dtypes]
+    if any(kind == "i" and not text.isdecimal() for kind, text in zip(kinds, wanted, strict=True)):
+        return np.zeros(len(table), dtype=bool)
     alike = np.ones(len(table), dtype=bool)
     for column, text in enumerate(wanted):
         cells = table.cells[column] if column == 0 else table.cells[column][alike]

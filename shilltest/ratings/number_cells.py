@@ -5,9 +5,11 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from shilltest.ratings.names import names_counts
 from shilltest.ratings.table import Table, as_text
+from shilltest.ratings.threads import in_threads
 
 BLANKS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "?"])
 NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
@@ -21,12 +23,12 @@ def plain_numbers(cells: pd.Series) -> np.ndarray | None:
     if cells.dtype.kind in "biuf":
         return cells.to_numpy(dtype=float, na_value=np.nan)
     if isinstance(cells.dtype, pd.StringDtype):
-        import pyarrow as pa
-
         with suppress(pa.ArrowInvalid):
             # A failing cast is slow, so a few cells go first.
             pa.array(cells.iloc[:100]).cast(pa.float64())
-            return pa.array(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
+            chunks = pa.table({"cells": cells})[0].chunks
+            parts = in_threads(lambda chunk: chunk.cast(pa.float64()), chunks, len(cells))
+            return np.concatenate([[], *(part.to_numpy(zero_copy_only=False) for part in parts)])
     return None
 
 
@@ -46,7 +48,8 @@ def distinct_texts(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
 def parse_ratings(table: Table, column: int) -> np.ndarray:
     """A column's finite numbers, with NaN for a blank."""
     values = plain_numbers(table.cells[column])
-    if values is None or (_may_group_with_dots(table, column) and (values % 1 > 0).any()):
+    may_group = _may_group_with_dots(table, column) and table.cells[column].dtype.kind != "i"
+    if values is None or (may_group and (values > 99).any()):
         values = _written_numbers(table, column)
     if np.isinf(values).any():
         raise table.error(np.isinf(values), column, "is not a finite rating", "Correct the cell.")

@@ -5,14 +5,13 @@ Only plain values are stored, since `to_parquet` writes them as JSON.
 """
 
 import zlib
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from shilltest.ratings.indexed import IndexedRatings
 from shilltest.ratings.scale import Scale
 from shilltest.ratings.scale_request import ScaleRequest
 
@@ -54,26 +53,24 @@ class Provenance:
 
 
 def remember(
-    data: IndexedRatings, scale_was_given: bool, earlier: Provenance | None
-) -> IndexedRatings:
-    """Record the reading in the frame. Earlier notes come back only if no row has changed."""
-    checksum = 0
-    for array in (data.user_codes, data.item_codes, data.values):
-        checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
-    if earlier:
-        unchanged = earlier.checksum == checksum and earlier.scale == asdict(data.scale)
-        notes = dict.fromkeys([*(earlier.notes if unchanged else []), *data.notes])
-        data = replace(data, notes=tuple(notes), paths=tuple(map(Path, earlier.paths)))
+    frame: pd.DataFrame,
+    scale: Scale,
+    scale_was_given: bool,
+    notes: Sequence[str],
+    paths: Sequence[str],
+    earlier: Provenance | None,
+) -> Provenance:
+    """Record a reading in its frame. Earlier notes come back only if the ratings are the same."""
+    values = np.ascontiguousarray(frame["rating"].to_numpy())
+    checksum = zlib.crc32(values.data)
+    if earlier and earlier.checksum == checksum and earlier.scale == asdict(scale):
+        notes = list(dict.fromkeys([*earlier.notes, *notes]))
+    paths = [*(earlier.paths if earlier else []), *paths]
     record = Provenance(
-        asdict(data.scale),
-        scale_was_given,
-        _extremes(data.values),
-        checksum,
-        list(data.notes),
-        [str(path) for path in data.paths],
+        asdict(scale), scale_was_given, _extremes(values), checksum, list(notes), paths
     )
-    data.frame.attrs = {_KEY: asdict(record)}
-    return data
+    frame.attrs = {_KEY: asdict(record)}
+    return record
 
 
 def _extremes(values: np.ndarray) -> list[float]:

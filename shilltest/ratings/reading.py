@@ -1,5 +1,6 @@
 """Reading ratings from any supported source."""
 
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,7 @@ from shilltest.ratings.indexed import IndexedRatings
 from shilltest.ratings.objects import declared_scale
 from shilltest.ratings.provenance import Provenance, remember
 from shilltest.ratings.rows import Rows
+from shilltest.ratings.scale import Scale
 from shilltest.ratings.scale_request import ScaleRequest
 from shilltest.ratings.scaling import settle_scale
 from shilltest.ratings.sources import Source
@@ -19,34 +21,21 @@ def load(
     source: Any, *, columns: Any = None, scale: Any = None, encoding: str | None = None
 ) -> IndexedRatings:
     """`read_ratings`, with the scale, the notes and the index that computation starts from."""
-    if isinstance(source, IndexedRatings):
-        if scale is None:
-            return source
-        source, columns = source.frame, None
-    wanted_columns, wanted_scale = ColumnRequest.parse(columns), ScaleRequest.parse(scale)
-    origin = Source.of(source, encoding)
-    rows = Rows.parse(origin.table(wanted_columns.given_names), wanted_columns)
-
-    earlier, scale_was_given = Provenance.of(source), scale is not None
-    if scale is None and (declared := declared_scale(source)):
-        wanted_scale = ScaleRequest.parse(declared, "the rating_scale of its Reader")
-        scale_was_given = True
-    elif scale is None and earlier and "rating" in rows.roles:
-        wanted_scale, scale_was_given = earlier.scale_request(rows.values), earlier.scale_was_given
-    rows, settled = settle_scale(rows, wanted_scale)
-
-    data = IndexedRatings(
-        rows.frame(),
-        settled,
-        rows.users.distinct,
-        rows.items.distinct,
-        rows.users.codes,
-        rows.items.codes,
-        rows.table.notes,
-        (origin.path,) if origin.path else (),
-        (origin, wanted_columns),
+    if isinstance(source, IndexedRatings) and scale is None:
+        return source
+    frame, rows, record, origin = _read(source, columns, scale, encoding)
+    users, items = rows.users.numbered("user"), rows.items.numbered("item")
+    return IndexedRatings(
+        frame,
+        Scale(**record.scale),
+        users.distinct,
+        items.distinct,
+        users.codes,
+        items.codes,
+        tuple(record.notes),
+        tuple(map(Path, record.paths)),
+        origin,
     )
-    return remember(data, scale_was_given, earlier)
 
 
 def read_ratings(
@@ -59,7 +48,9 @@ def read_ratings(
     headers. `scale` is `(low, high)`, `(low, high, step)` or "counts". Both are inferred if left
     out, and input that can be read in two ways raises InputError.
     """
-    return load(source, columns=columns, scale=scale, encoding=encoding).frame
+    if isinstance(source, IndexedRatings) and scale is None:
+        return source.frame.copy(deep=False)
+    return _read(source, columns, scale, encoding)[0]
 
 
 def read_profiles(source: Any, *, columns: Any = None, encoding: str | None = None) -> pd.DataFrame:
@@ -73,5 +64,27 @@ def read_profiles(source: Any, *, columns: Any = None, encoding: str | None = No
     profiles = rows.frame()
     role = column_named(rows.table, "role", range(rows.table.width))
     if role is not None:
-        profiles["role"] = as_text(rows.table.cells[role]).str.lower().array
+        profiles["role"] = as_text(rows.table.cells[role][rows.kept]).str.lower().array
     return profiles
+
+
+def _read(
+    source: Any, columns: Any, scale: Any, encoding: str | None
+) -> tuple[pd.DataFrame, Rows, Provenance, tuple[Source, ColumnRequest]]:
+    if isinstance(source, IndexedRatings):
+        source, columns = source.frame, None
+    wanted_columns, wanted_scale = ColumnRequest.parse(columns), ScaleRequest.parse(scale)
+    origin = Source.of(source, encoding)
+    rows = Rows.parse(origin.table(wanted_columns.given_names), wanted_columns)
+
+    earlier, scale_was_given = Provenance.of(source), scale is not None
+    if scale is None and (declared := declared_scale(source)):
+        wanted_scale = ScaleRequest.parse(declared, "the rating_scale of its Reader")
+        scale_was_given = True
+    elif scale is None and earlier and "rating" in rows.roles:
+        wanted_scale, scale_was_given = earlier.scale_request(rows.values), earlier.scale_was_given
+    rows, settled = settle_scale(rows, wanted_scale)
+
+    frame, paths = rows.frame(), [str(origin.path)] if origin.path else []
+    record = remember(frame, settled, scale_was_given, rows.table.notes, paths, earlier)
+    return frame, rows, record, (origin, wanted_columns)

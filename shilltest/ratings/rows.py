@@ -1,7 +1,7 @@
 """Parsed rows, and the rules that leave one for each user and item."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,16 +10,21 @@ from shilltest.errors import InputError
 from shilltest.ratings.columns import ColumnRequest, find_roles
 from shilltest.ratings.id_cells import Ids, parse_ids, rounding_notes
 from shilltest.ratings.number_cells import parse_ratings
-from shilltest.ratings.table import Table, counted
+from shilltest.ratings.table import Table
+from shilltest.ratings.threads import in_threads
 from shilltest.ratings.time_cells import parse_times
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Ids, ratings and times, row for row with the table that they came from."""
+    """Ids, ratings and times of the table's rows that `kept` marks.
+
+    The table itself stays whole, since copying its text would cost more than all the rest.
+    """
 
     table: Table
     roles: dict[str, int]
+    kept: np.ndarray
     users: Ids
     items: Ids
     values: np.ndarray
@@ -28,28 +33,49 @@ class Rows:
     @classmethod
     def parse(cls, table: Table, request: ColumnRequest) -> Self:
         """The rows that have a rating. Without a rating column, each row is a 1."""
-        _require_rows(table, "it has no rows of data")
+        _require_rows(table, len(table), "it has no rows of data")
         roles, notes = find_roles(table, request)
         table = table.noting(*notes)
-        values = np.ones(len(table))
-        if "rating" in roles:
+        if "rating" not in roles:
+            values = np.ones(len(table))
+        else:
             values = parse_ratings(table, roles["rating"])
-            blank = np.isnan(values)
-            table, values = table.without(blank, "with a blank rating"), values[~blank] + 0.0
-            _require_rows(table, f"{table.title(roles['rating'])} is blank throughout")
+            if (blank := np.isnan(values)).any():
+                table, values = table.without(blank, "with a blank rating"), values[~blank]
+            _require_rows(table, len(table), f"{table.title(roles['rating'])} is blank throughout")
         users, items = (parse_ids(table, roles[role], role) for role in ("user", "item"))
-        table = table.noting(*rounding_notes(users.distinct), *rounding_notes(items.distinct))
+        for role, ids in (("user", users), ("item", items)):
+            table = table.noting(*rounding_notes(ids.distinct, role))
         times = None
         if "timestamp" in roles:
             times = parse_times(table, roles["timestamp"], request.day_first)
-        return cls(table, roles, users, items, values, times)
+        return cls(table, roles, np.ones(len(table), dtype=bool), users, items, values, times)
 
-    def without(self, dropped: np.ndarray, why: str) -> Self:
+    def noting(self, note: str) -> Self:
+        return replace(self, table=self.table.noting(note))
+
+    def error(self, wrong: np.ndarray, problem: str, way_out: str) -> InputError:
+        """The error for the masked ratings."""
+        return self.table.error(self._in_table(wrong), self.roles["rating"], problem, way_out)
+
+    def without(self, dropped: np.ndarray, why: str, done: str = "Dropped") -> Self:
         if not dropped.any():
             return self
-        table = self.table.without(dropped, why)
-        _require_rows(table, f"it has only rows {why}")
-        return self._take(~dropped, table)
+        rest, gone = ~dropped, self._in_table(dropped)
+        _require_rows(self.table, rest.any(), f"it has only rows {why}")
+        arrays = [self.users.codes, self.items.codes, self.values, self.times]
+        users, items, values, times = in_threads(
+            lambda array: None if array is None else array[rest], arrays, len(rest)
+        )
+        return type(self)(
+            self.table.noting(self.table.count(gone, done, why)),
+            self.roles,
+            self.kept & ~gone,
+            self.users._replace(codes=users),
+            self.items._replace(codes=items),
+            values,
+            times,
+        )
 
     def latest_of_each_pair(self) -> Self:
         """The latest rating wins, and among equally late ones the last row."""
@@ -70,38 +96,56 @@ class Rows:
         values[repeated] = pd.Series(values[repeated]).groupby(pairs).transform("sum")
         if times is not None:
             times[repeated] = pd.Series(times[repeated]).groupby(pairs).transform("max")
-        kept = np.ones(len(values), dtype=bool)
-        kept[repeated] = ~pd.Index(pairs).duplicated()
-        note = (
-            f"Added {counted(int((~kept).sum()), 'row')} with a duplicate user and item to the "
-            f"pair's count ({self.table.first_of(~kept)})."
-        )
-        table = replace(self.table, cells=self.table.cells[kept]).noting(note)
-        return replace(self, values=values, times=times)._take(kept, table)
+        later = np.zeros(len(values), dtype=bool)
+        later[repeated] = pd.Index(pairs).duplicated()
+        why = "with a duplicate user and item to the pair's count"
+        return replace(self, values=values, times=times).without(later, why, "Added")
 
     def frame(self) -> pd.DataFrame:
         columns = {"user": self.users.column(), "item": self.items.column(), "rating": self.values}
-        if self.times is not None and not np.isnan(self.times).all():
-            whole = (self.times == np.floor(self.times)).all()
-            columns["timestamp"] = self.times.astype(np.int64) if whole else self.times.copy()
-        return pd.DataFrame(columns, copy=False)
+        if (times := self.times) is not None and not np.isnan(times).all():
+            whole = times.dtype == np.int64 or (times == np.floor(times)).all()
+            columns["timestamp"] = times.astype(np.int64, copy=False) if whole else times
+        return pd.DataFrame({r: self._own(r, column) for r, column in columns.items()}, copy=False)
 
-    def _take(self, kept: np.ndarray, table: Table) -> Self:
-        users, items = self.users.take(kept), self.items.take(kept)
-        times = None if self.times is None else self.times[kept]
-        return type(self)(table, self.roles, users, items, self.values[kept], times)
+    def _own(self, role: str, column: Any) -> Any:
+        """A column that can be edited without harm to the source."""
+        if not isinstance(column, np.ndarray):
+            return column
+        cells = self.table.cells[self.roles.get(role, 0)]
+        if cells.dtype == column.dtype and _same_array(cells.to_numpy(), column):
+            return cells.reset_index(drop=True)  # pandas copies it on the first write
+        return column if column.flags.owndata and column.flags.writeable else column.copy()
+
+    def _in_table(self, rows: np.ndarray) -> np.ndarray:
+        marked = np.zeros(len(self.table), dtype=bool)
+        marked[self.kept] = rows
+        return marked
 
     def _repeated_pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows whose pair occurs more than once, and a number for each one's pair."""
-        pairs = self.users.codes.astype(np.int64) * len(self.items.distinct) + self.items.codes
-        ordered = np.sort(pairs)  # several times faster than hashing every pair
+        n_items = len(self.items.distinct)
+        ordered = self.users.codes * n_items
+        ordered += self.items.codes
+        ordered.sort()  # several times faster than hashing every pair
         twice = ordered[1:][ordered[1:] == ordered[:-1]]
-        rows = np.flatnonzero(pd.Index(pairs).isin(twice)) if len(twice) else twice
-        return rows, pairs[rows]
+        if not len(twice):
+            return twice, twice
+        maybe = np.ones(len(ordered), dtype=bool)
+        for ids, involved in ((self.users, twice // n_items), (self.items, twice % n_items)):
+            maybe &= (np.bincount(involved, minlength=len(ids.distinct)) > 0)[ids.codes]
+        rows = np.flatnonzero(maybe)
+        pairs = self.users.codes[rows] * n_items + self.items.codes[rows]
+        repeated = pd.Index(pairs, copy=False).isin(twice)
+        return rows[repeated], pairs[repeated]
 
 
-def _require_rows(table: Table, cause: str) -> None:
-    if not len(table):
+def _same_array(one: np.ndarray, other: np.ndarray) -> bool:
+    return one.__array_interface__ == other.__array_interface__
+
+
+def _require_rows(table: Table, n_rows: Any, cause: str) -> None:
+    if not n_rows:
         raise InputError(
             f"{table.name} holds no ratings: {cause}. Give a table with a user, an item and a "
             "rating in each row."

@@ -12,9 +12,11 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from shilltest.errors import InputError
 from shilltest.files import PathLike, atomic_path
+from shilltest.ratings.splitting import DOUBLE_COLON
 
 _SEPARATORS = {".csv": ","} | dict.fromkeys(
     [".tsv", ".tab", ".txt", ".data", ".dat", ".inter"], "\t"
@@ -87,7 +89,7 @@ def _opened(temporary: Path, path: Path, suffix: str) -> Iterator[IO[bytes]]:
 
 
 def _write_delimited(frame: pd.DataFrame, file: IO[bytes], header: bool, separator: str) -> None:
-    single = separator if len(separator) == 1 else "\x1f"
+    single = separator if len(separator) == 1 else DOUBLE_COLON
     for start in range(0, max(len(frame), 1), _CHUNK_ROWS):
         chunk = frame.iloc[start : start + _CHUNK_ROWS]
         options = {"sep": single, "index": False, "header": header and not start}
@@ -119,7 +121,6 @@ def _write_json(frame: pd.DataFrame, file: IO[bytes], as_lines: bool) -> None:
 
 
 def _parquet(frame: pd.DataFrame) -> bytes:
-    import pyarrow as pa
     from pyarrow import parquet
 
     def typed(column: pd.Series) -> Any:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from shilltest.ratings.scale import Scale
 
@@ -12,6 +14,7 @@ _USUAL_STEPS = (1.0, 0.5, 0.25, 0.2, 0.1)
 _MISSING_CODES = (99, 999, 9999)
 _ENOUGH = 20  # ratings from which a distribution's shape says something
 _RARE = 0.02
+_PEEK = 10_000
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,12 @@ class Histogram:
 
     @classmethod
     def of(cls, values: np.ndarray) -> Self:
-        return cls(*np.unique(values, return_counts=True))
+        if len(values) < _PEEK or len(pd.unique(values[:_PEEK])) > _PEEK // 10:
+            return cls(*np.unique(values, return_counts=True))
+        found = pa.array(values).value_counts()  # with few levels, hashing beats sorting
+        levels, frequencies = (column.to_numpy() for column in found.flatten())
+        levels, places = np.unique(levels, return_inverse=True)  # 0.0 and -0.0 are one level
+        return cls(levels, np.bincount(places, frequencies).astype(np.int64))
 
     def where(self, kept: np.ndarray) -> Self:
         return type(self)(self.levels[kept], self.frequencies[kept])
@@ -40,7 +48,7 @@ class Histogram:
 
     @property
     def low(self) -> float:
-        return float(self.levels[0])
+        return float(self.levels[0]) + 0.0  # never -0
 
     @property
     def high(self) -> float:

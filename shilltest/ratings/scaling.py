@@ -26,7 +26,7 @@ def settle_scale(rows: Rows, request: ScaleRequest) -> tuple[Rows, Scale]:
     if "rating" not in rows.roles:
         counts = True
         note = "No rating column: each row counts as one event, such as a click."
-        rows = _noting(rows, note)
+        rows = rows.noting(note)
         request = request if request.counts else ScaleRequest()
     elif counts is None:
         header = rows.table.header
@@ -37,14 +37,14 @@ def settle_scale(rows: Rows, request: ScaleRequest) -> tuple[Rows, Scale]:
                 f"Took the values, {seen.low:g} to {seen.high:g}, as counts; if they are ratings, "
                 "give their scale with --scale."
             )
-            rows = _noting(rows, note)
+            rows = rows.noting(note)
     return _as_counts(rows, request) if counts else _as_ratings(rows, request, seen)
 
 
 def _as_counts(rows: Rows, request: ScaleRequest) -> tuple[Rows, Scale]:
     if (negative := rows.values < 0).any():
         way_out = f"Correct it, or give the ratings' scale, as in {option('scale', '-10,10')}."
-        raise rows.table.error(negative, rows.roles["rating"], "is not a count", way_out)
+        raise rows.error(negative, "is not a count", way_out)
     rows = rows.without(rows.values == 0, "with a count of 0").total_of_each_pair()
     if request.ends:
         return rows, Scale(*request.ends, request.step, counts=True)
@@ -66,7 +66,7 @@ def _as_ratings(rows: Rows, request: ScaleRequest, seen: Histogram) -> tuple[Row
             f"Kept {counted(between.total, 'rating')} between the steps of {step:g}, "
             f"such as {between.low:g}."
         )
-        rows = _noting(rows, note)
+        rows = rows.noting(note)
     return rows, Scale(low, high, step)
 
 
@@ -75,7 +75,7 @@ def _within(rows: Rows, request: ScaleRequest, low: float, high: float) -> Rows:
     outside = (rows.values < low - slack) | (rows.values > high + slack)
     if outside.any() and not request.drop:
         problem = f"is outside {request.origin}, {low:g} to {high:g}"
-        raise rows.table.error(outside, rows.roles["rating"], problem, _ways_out(rows, low, high))
+        raise rows.error(outside, problem, _ways_out(rows, low, high))
     rows = rows.without(outside, f"with a rating outside {low:g} to {high:g}")
     return replace(rows, values=np.clip(rows.values, low, high))
 
@@ -85,7 +85,7 @@ def _refuse_suspects(rows: Rows, seen: Histogram) -> None:
         low, high, reason = suspects
         outside = (rows.values < low) | (rows.values > high)
         problem = f"{reason}, as the other ratings run from {low:g} to {high:g}"
-        raise rows.table.error(outside, rows.roles["rating"], problem, _ways_out(rows, low, high))
+        raise rows.error(outside, problem, _ways_out(rows, low, high))
 
 
 def _ways_out(rows: Rows, low: float, high: float) -> str:
@@ -94,7 +94,3 @@ def _ways_out(rows: Rows, low: float, high: float) -> str:
         f"To leave such rows out, pass {option('scale', f'{low:g},{high:g},drop')}. If they are "
         f"real, give the scale {whole_range}, or 'counts' for clicks and plays."
     )
-
-
-def _noting(rows: Rows, note: str) -> Rows:
-    return replace(rows, table=rows.table.noting(note))

@@ -14,7 +14,7 @@ from shilltest.errors import InputError, ResourceError
 from shilltest.ratings.formats import parse_file
 from shilltest.ratings.objects import BUILT_IN, built_in_table, object_table
 from shilltest.ratings.table import Table
-from shilltest.ratings.unpacking import read_file, read_stream
+from shilltest.ratings.unpacking import Content, read_file, read_stream
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class Source:
         except MemoryError:
             raise ResourceError(f"{self.name} does not fit in memory. Use fewer users.") from None
 
-    def _content(self) -> bytes:
+    def _content(self) -> Content:
         if self.path is None or self.held is not None:
             return self.held
         content = read_file(self.name, self.path)

@@ -49,12 +49,13 @@ class Table:
         """The table less the masked rows, with a note that counts them."""
         if not rows.any():
             return self
-        note = f"Dropped {counted(int(rows.sum()), 'row')} {why} ({self.first_of(rows)})."
-        return replace(self, cells=self.cells[~rows]).noting(note)
+        return replace(self, cells=self.cells[~rows]).noting(self.count(rows, "Dropped", why))
 
-    def first_of(self, rows: np.ndarray) -> str:
-        place = f"{self.unit} {self.cells.index[rows.argmax()]}"
-        return place if rows.sum() == 1 else f"first at {place}"
+    def count(self, rows: np.ndarray, done: str, why: str) -> str:
+        """A sentence on what was done to the masked rows."""
+        total = int(np.count_nonzero(rows))
+        place = f"{'first at ' * (total > 1)}{self.unit} {self.cells.index[rows.argmax()]}"
+        return f"{done} {counted(total, 'row')} {why} ({place})."
 
     def error(self, rows: np.ndarray, column: int, problem: str, way_out: str) -> InputError:
         """The error for the masked cells of a column. `problem` follows the first one's value."""

@@ -16,10 +16,12 @@ _HAS_YEAR = r"[0-9]{4}|[0-9]{1,2}[- ][A-Za-z]{3,9}[- ][0-9]{2}"
 
 
 def parse_times(table: Table, column: int, day_first: bool | None) -> np.ndarray:
-    """Seconds as floats, with NaN for a blank. A time without a zone is in UTC."""
+    """Seconds, with NaN for a blank. A time without a zone is in UTC."""
     cells = table.cells[column]
     if cells.dtype.kind == "M":
         return _moment_seconds(pd.to_datetime(cells, utc=True))
+    if cells.dtype == np.int64:
+        return _number_seconds(cells.to_numpy(), table, column)
     numbers = plain_numbers(cells)
     if numbers is not None and not np.isinf(numbers).any():
         return _number_seconds(numbers, table, column)
@@ -45,7 +47,7 @@ def holds_times(cells: pd.Series) -> bool:
 
 
 def _number_seconds(numbers: np.ndarray, table: Table, column: int) -> np.ndarray:
-    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    low, high = float(np.fmin.reduce(numbers)), float(np.fmax.reduce(numbers))
     for digits, spelling in ((8, "%Y%m%d"), (14, "%Y%m%d%H%M%S")):
         if low / 10 ** (digits - 2) >= 19 and high / 10 ** (digits - 2) < 21:
             texts = pd.Series(numbers).round().astype("Int64").astype("str")

@@ -6,25 +6,30 @@ import zipfile
 import zlib
 from importlib import import_module
 from lzma import LZMAError
+from mmap import ACCESS_READ, mmap
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
+
+import numpy as np
 
 from shilltest.errors import InputError
 from shilltest.ratings import limits
 from shilltest.ratings.table import listed, option
+
+Content = bytes | mmap  # a file on disk is mapped, which saves copying it
 
 _CHUNK_BYTES = 2**22
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\xfd7zXZ": "lzma"}
 _DAMAGE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, LZMAError)
 
 
-def read_file(name: str, path: Path) -> bytes:
+def read_file(name: str, path: Path) -> Content:
     try:
         with path.open("rb") as file:
-            if not path.is_file():
+            if not (size := path.stat().st_size) or not path.is_file():
                 return read_stream(name, file)
-            limits.check_bytes(name, path.stat().st_size)
-            return file.read()
+            limits.check_bytes(name, size)
+            return mmap(file.fileno(), 0, access=ACCESS_READ)
     except IsADirectoryError:
         raise InputError(f"{name} is a folder. Give the file in it that holds the table.") from None
     except (OSError, ValueError) as error:
@@ -42,7 +47,7 @@ def read_stream(name: str, stream: IO[Any], packed: IO[bytes] | None = None) -> 
     return content.getvalue()
 
 
-def unpack(name: str, content: bytes) -> tuple[bytes, tuple[str, ...]]:
+def unpack(name: str, content: Content) -> tuple[Content, tuple[str, ...]]:
     """The content without its compression, and notes. A workbook stays the zip that it is."""
     try:
         for magic, module in _COMPRESSIONS.items():
@@ -60,9 +65,9 @@ def unpack(name: str, content: bytes) -> tuple[bytes, tuple[str, ...]]:
     return content, ()
 
 
-def zip_members(name: str, content: bytes) -> list[str]:
+def zip_members(name: str, content: Content) -> list[str]:
     """The files in a zip archive that is within the limits. Other content has none."""
-    if not content.startswith(b"PK\x03\x04"):
+    if content[:4] != b"PK\x03\x04":
         return []
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         files = [member for member in archive.infolist() if not member.is_dir()]
@@ -75,25 +80,22 @@ def is_document(members: list[str]) -> bool:
     return bool({"[Content_Types].xml", "format.npy", "mimetype"} & {*members})
 
 
-def to_utf8(name: str, content: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
+def to_utf8(name: str, content: Content, encoding: str | None) -> tuple[Content, tuple[str, ...]]:
     """Text in the given encoding, or else by its byte-order mark, as UTF-8 or as Windows-1252."""
-    from bs4.dammit import UnicodeDammit
-
     way_out = f"Give its encoding, as in {option('encoding', 'cp1251')}."
     if encoding:
         try:
-            return content.decode(encoding).removeprefix("\ufeff").encode(), ()
+            return str(content, encoding).removeprefix("\ufeff").encode(), ()
         except (LookupError, UnicodeError, TypeError) as error:
             raise InputError(f"Cannot read {name} as {encoding}: {error}. {way_out}") from error
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"])
+    if np.frombuffer(content, np.uint8).max(initial=0) < 128:  # ASCII needs no decoding
+        return content, ()
+    from bs4.dammit import UnicodeDammit
+
+    decoded = UnicodeDammit(bytes(content), user_encodings=["utf-8", "cp1252", "latin-1"])
     text, used = decoded.unicode_markup or "", decoded.original_encoding or ""
-    if "\0" in text:
-        raise InputError(
-            f"{name} is not text, JSON, Parquet or xlsx: it holds zero bytes. Save it as CSV, or "
-            f"if it is UTF-16 text, pass {option('encoding', 'utf-16-le')}."
-        )
     notes = () if used.startswith("utf") else (f"Not UTF-8, so read as {used} (see --encoding).",)
-    return decoded.markup if used == "utf-8" else text.encode(), notes
+    return text.encode(), notes
 
 
 def _table_member(name: str, members: list[str]) -> str:

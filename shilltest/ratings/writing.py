@@ -72,7 +72,7 @@ def check_ids_survive(ids: pd.Index, path: PathLike) -> None:
 
 def _typed(table: Table, roles: dict[str, int]) -> pd.DataFrame:
     """Cells of text as numbers where that loses nothing, for formats that tell them apart."""
-    cells = table.cells.apply(lambda texts: integers_if_plain(pd.Index(texts)).array)
+    cells = table.cells.apply(lambda texts: integers_if_plain(pd.Index(texts, dtype="str")).array)
     if "rating" in roles:
         cells[roles["rating"]] = parse_ratings(table, roles["rating"])
     return cells
