@@ -1,6 +1,7 @@
 """The audit: which accounts look fake, and what they are after."""
 
+from shilltest.auditing.leads import DEFAULT_SENSITIVITY
 from shilltest.auditing.result import AuditResult
-from shilltest.auditing.run import DEFAULT_SENSITIVITY, audit
+from shilltest.auditing.run import audit
 
 __all__ = ["DEFAULT_SENSITIVITY", "AuditResult", "audit"]

@@ -1,66 +1,116 @@
 """From ratings to an audit result."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
+from shilltest.auditing.evidence import Witness
 from shilltest.auditing.labels import align_labels
+from shilltest.auditing.leads import DEFAULT_SENSITIVITY, FEWEST_MEMBERS, least_strength
 from shilltest.auditing.result import AuditResult
-from shilltest.errors import require_between, require_count
+from shilltest.auditing.search import FEWEST_ITEMS, FEWEST_USERS, Group, can_judge, find_groups
+from shilltest.auditing.supervised import FEWEST_PER_CLASS, can_train, cleared, learned_odds
+from shilltest.auditing.survey import Survey
+from shilltest.auditing.votes import Votes
+from shilltest.errors import require_count
 from shilltest.ratings import load
-
-DEFAULT_SENSITIVITY = 0.5
 
 
 def audit(
     ratings: Any, *, labels: Any = None, sensitivity: float = DEFAULT_SENSITIVITY, seed: int = 0
 ) -> AuditResult:
-    """Look for fake accounts. `sensitivity` runs from 0 (fewest flags) to 1 (most)."""
-    sensitivity = require_between("sensitivity", sensitivity, 0, 1)
+    """Look for groups of fake accounts, and for the items that they push or nuke.
+
+    `labels` maps some users to 1 (fake) or 0 (genuine); the others are unknown. `sensitivity`
+    runs from 0, which asks for twice the default evidence, to 1, which asks for two thirds of
+    it and will flag some genuine accounts. `seed` picks the samples that the signals work on.
+    """
+    least = least_strength(sensitivity)
     seed = require_count("seed", seed, 0)
     data = load(ratings)
-    known, notes = align_labels(labels, data.users)
-    judged = data.n_users >= 30
-    fame = data.mean_by_user(np.log(data.item_counts[data.item_codes]))
-    odd = fame < np.quantile(fame, 0.25)
-    group = np.zeros(data.n_users, dtype=int)
-    items, groups = [], []
-    for intent, end in ("push", data.positions >= 1), ("nuke", data.positions <= 0):
-        rows = end & odd[data.user_codes]
-        counts = np.bincount(data.item_codes[rows], minlength=data.n_items)
-        everyone = np.bincount(data.item_codes[end], minlength=data.n_items)
-        for item in np.flatnonzero(judged & (counts >= 12) & (counts > 0.7 * everyone)):
-            rated = data.item_codes == item
-            members = data.user_codes[rows & rated]
-            if group[members].any():
-                continue
-            group[members] = number = len(groups) + 1
-            id_ = data.items[[item]].tolist()
-            means = [data.values[r].mean() for r in (rated & rows, rated, rated & ~rows)]
-            items.append((id_[0], intent, len(members), number, *means, rated.sum()))
-            aims = (id_, []) if intent == "push" else ([], id_)
-            groups.append((number, len(members), "choice", "Odd profiles share a target.", *aims))
-    flagged = np.where(np.isnan(known), group > 0, known == 1)
-    users = pd.DataFrame(
-        {
-            "score": 0.6 * flagged + 0.4 * pd.Series(-fame).rank(pct=True).to_numpy(),
-            "flagged": flagged,
-            "reason": np.where(flagged, "Rates obscure items, and shares a target.", ""),
-            "group": pd.arrays.IntegerArray(group, group == 0),
-            "n_ratings": data.user_counts,
-        },
-        index=data.users,
-    ).sort_values("score", ascending=False)
-    item_columns = "item intent n_accounts group group_mean mean_with mean_without n_ratings"
-    group_columns = "group n_accounts signal evidence pushes nukes"
-    return AuditResult(
-        users,
-        pd.DataFrame(items, columns=item_columns.split()).set_index("item"),
-        pd.DataFrame(groups, columns=group_columns.split()).set_index("group"),
-        judged,
-        {"sensitivity": sensitivity, "seed": seed},
-        [*data.describe(), *notes],
-        data,
-        getattr(data, "paths", ()),
+    known, label_notes = align_labels(labels, data.users)
+    votes, user_order, item_order = Votes.anonymous(data, seed)
+    known = known[user_order]
+    survey = Survey(votes)
+    witness = Witness(survey, data.users[user_order], data.items[item_order])
+
+    judged = can_judge(votes)
+    groups: list[Group] = []
+    log_odds = np.full(votes.n_users, -np.inf)
+    if judged:
+        groups, log_odds = _judge(survey, known, least, seed)
+    log_odds = np.select([known == 1, known == 0], [np.inf, -np.inf], log_odds)
+    flagged = log_odds > 0
+    groups = [replace(group, users=group.users[flagged[group.users]]) for group in groups]
+    groups = [group for group in groups if len(group.users) >= FEWEST_MEMBERS]
+    items, group_table, deeds = witness.describe(groups)
+
+    numbers = np.zeros(votes.n_users, dtype=np.int64)
+    for number, group in enumerate(groups, start=1):
+        numbers[group.users] = number
+    alone = (
+        "Resembles the accounts labelled fake." if can_train(known) else "Part of a small group."
     )
+    deeds[flagged & (numbers == 0)] = alone
+    deeds[known == 1], deeds[known == 0] = "Labelled fake.", "Labelled genuine."
+    reasons = deeds + " " + witness.oddities() if judged else deeds
+    users = {
+        "score": expit(log_odds),
+        "flagged": flagged,
+        "reason": pd.Index(reasons, dtype=str).str.strip(),
+        "group": pd.arrays.IntegerArray(numbers, numbers == 0),
+        "n_ratings": votes.user_counts,
+    }
+    return AuditResult(
+        pd.DataFrame(users, witness.users).iloc[np.argsort(-log_odds, kind="stable")],
+        items,
+        group_table,
+        judged,
+        {
+            "sensitivity": float(sensitivity),
+            "n_labels": int((~np.isnan(known)).sum()),
+            "seed": seed,
+        },
+        [*data.describe(), *label_notes, *_notes(votes, known, judged)],
+        data,
+        data.paths,
+    )
+
+
+def _judge(
+    survey: Survey, known: np.ndarray, least: float, seed: int
+) -> tuple[list[Group], np.ndarray]:
+    # A forest must not train on log odds that the labels have already shaped.
+    leading = np.zeros(len(known), dtype=bool) if can_train(known) else known == 1
+    groups, log_odds = find_groups(survey, least, leading)
+    for group in groups:
+        if cleared(group, known):
+            log_odds[group.users] = -1
+    if not can_train(known):
+        return groups, log_odds
+    learned = learned_odds(survey, log_odds, known, seed) - 2 * np.log(least)
+    for group in groups:
+        # The labels may all come from an older attack, and say nothing about this one.
+        if (~np.isnan(known[group.users])).sum() < 3 * FEWEST_PER_CLASS:
+            learned[group.users] = np.maximum(learned, log_odds)[group.users]
+    return groups, learned
+
+
+def _notes(votes: Votes, known: np.ndarray, judged: bool) -> list[str]:
+    if not judged:
+        return [
+            f"An audit needs {FEWEST_USERS} accounts with two or more ratings, "
+            f"and {FEWEST_ITEMS} items with three or more."
+        ]
+    notes = []
+    if not np.isnan(known).all() and not can_train(known):
+        notes.append(
+            f"No classifier was trained: that takes {FEWEST_PER_CLASS} labels of each kind. "
+            "The labels only guided the search for groups."
+        )
+    if votes.clock is None:
+        notes.append("No usable timestamps, so bursts in time were not looked for.")
+    return notes

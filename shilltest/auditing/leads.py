@@ -1,0 +1,43 @@
+"""What a signal hands to the search."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shilltest.auditing.votes import Votes
+from shilltest.errors import require_between
+
+DEFAULT_SENSITIVITY = 0.5
+FEWEST_MEMBERS = 3
+_MARGIN = 1.6
+
+
+@dataclass(frozen=True)
+class Lead:
+    """Accounts that may be part of a group, and the items that tie them together.
+
+    `strength` is the evidence as a multiple of what the default sensitivity asks for.
+    `doubts` are log odds against each user's membership, where the signal itself has a view.
+    """
+
+    signal: str
+    strength: float
+    users: np.ndarray
+    items: np.ndarray
+    doubts: np.ndarray | float = 0.0
+
+
+def least_strength(sensitivity: float) -> float:
+    """The weakest lead that is followed."""
+    setting = require_between("sensitivity", sensitivity, 0, 1)
+    return float(np.interp(setting, [0, DEFAULT_SENSITIVITY, 1], [2, 1, 2 / 3]))
+
+
+def required_evidence(votes: Votes) -> float:
+    """The surprise, in nats, that chance rarely reaches among this many votes."""
+    return _MARGIN * search_cost(votes)
+
+
+def search_cost(votes: Votes) -> float:
+    """The surprise, in nats, that one of this many votes is expected to show by chance."""
+    return float(np.log(max((votes.tally >= FEWEST_MEMBERS).sum(), 200)))

@@ -1,0 +1,129 @@
+"""From a lead to a group: who belongs to it, and which items its members share.
+
+Each account is either a member or not. Members rate the group's core items as the group does,
+others as outsiders do, and an account's traits set its odds beforehand. The core, the ratings
+and the weight of each trait are learned in turn with the membership (expectation-maximization).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.special import expit
+
+from shilltest.auditing.leads import FEWEST_MEMBERS, Lead, required_evidence
+from shilltest.auditing.signals.bursts import timing_odds
+from shilltest.auditing.signals.spikes import RatingShapes
+from shilltest.auditing.statistics import chance_to_rate, excess_surprise, fit_logistic
+from shilltest.auditing.votes import Votes
+
+_ROUNDS = 8
+_SHARPNESS = 2.0  # without it, small doubtful weights add up and blur the group
+_NEGLIGIBLE = 0.02
+_SAMPLED_USERS = 2000
+_CORE_ODDS = 5.0  # how much likelier than chance a core item must be among members
+_ALIKE = 30  # items on each side, by popularity, that a core item is compared with
+_LARGEST_CORE = 200
+_HABIT_PRIOR = 10
+_SHAPE_PRIOR = 3
+
+
+@dataclass(frozen=True)
+class Membership:
+    """`log_odds` of each user being a member, and the `core` items."""
+
+    log_odds: np.ndarray
+    core: np.ndarray
+
+
+def grow(votes: Votes, lead: Lead, traits: np.ndarray, shapes: RatingShapes) -> Membership | None:
+    """The group around a lead, or None if it dissolves. `traits` has a standardized row a user."""
+    weights = np.zeros(votes.n_users)
+    weights[lead.users] = 1
+    design = np.column_stack([np.ones(votes.n_users), traits])
+    for _ in range(_ROUNDS):
+        members = np.flatnonzero(weights)
+        rows = votes.rows_of_users(members)
+        cast = votes.count(rows, weights[votes.user_codes[rows]])
+        core = np.union1d(_core(votes, cast, weights.sum()), lead.items)
+        log_odds = _prior_odds(design, weights) + _core_odds(votes, core, cast, weights, shapes)
+        log_odds += timing_odds(votes, lead.items[0], weights) - lead.doubts
+        previous, weights = weights, expit(_SHARPNESS * log_odds)
+        weights[weights < _NEGLIGIBLE] = 0
+        if not FEWEST_MEMBERS <= (log_odds > 0).sum() <= 0.6 * votes.n_users:
+            return None
+        if np.abs(weights - previous).max() < _NEGLIGIBLE:
+            break
+    return Membership(log_odds, core)
+
+
+def _core(votes: Votes, cast: np.ndarray, size: float) -> np.ndarray:
+    """Items that the group rates far more than equally popular ones, or unlike anyone else."""
+    own = cast.sum(axis=1)
+    order = np.argsort(np.rint(votes.item_counts - own), kind="stable")
+    means = uniform_filter1d(own[order], _ALIKE, mode="reflect")
+    places = np.flatnonzero(own[order] >= max(FEWEST_MEMBERS - 0.5, 0.04 * size))
+    # The busier side, since filler may stop short at some popularity.
+    sides = [np.clip(places + step, 0, len(order) - 1) for step in (-_ALIKE // 2, _ALIKE // 2 + 1)]
+    items = order[places]
+    presence = _marked_surprise(own[items], size, np.maximum(*means[sides]) / size)
+
+    usual = (votes.tally.sum(axis=0) + 1) / len(votes)
+    others = np.maximum(votes.tally[items] - cast[items], 0) + 2 * usual
+    chance = np.maximum(others / others.sum(axis=1, keepdims=True), cast.sum(axis=0) / own.sum())
+    dissent = _marked_surprise(cast[items], own[items, None], chance).max(axis=1)
+
+    surprise = presence + dissent
+    strongest = np.argsort(-surprise, kind="stable")[:_LARGEST_CORE]
+    return items[strongest[surprise[strongest] >= 0.8 * required_evidence(votes)]]
+
+
+def _marked_surprise(hits: np.ndarray, tries: np.ndarray | float, chance: np.ndarray) -> np.ndarray:
+    """The surprise of so many hits, if their odds are several times the chance ones."""
+    rate = np.minimum(hits / (tries + 0.5), 1)
+    marked = rate * (1 - chance) >= _CORE_ODDS * chance * (1 - rate)
+    return marked * excess_surprise(hits, tries, chance)
+
+
+def _prior_odds(design: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The log odds of membership from traits alone, fitted on a sample of each side."""
+    sides = np.flatnonzero(weights), np.flatnonzero(weights == 0)
+    samples = [side[:_SAMPLED_USERS] for side in sides]
+    stands_for = [len(side) / max(len(few), 1) for side, few in zip(sides, samples, strict=True)]
+    sample = np.concatenate(samples)
+    counts = np.repeat(stands_for, [len(few) for few in samples])
+    return design @ fit_logistic(design[sample], weights[sample], counts)
+
+
+def _core_odds(
+    votes: Votes, core: np.ndarray, cast: np.ndarray, weights: np.ndarray, shapes: RatingShapes
+) -> np.ndarray:
+    """Per user, the log likelihood ratio of what it did and did not do with the core items."""
+    size, own = weights.sum(), cast[core]
+    others = np.maximum(votes.tally[core] - own, 0)
+    if votes.n_levels > 1:
+        # A group can swallow the genuine voters at its own level. The other levels tell how
+        # many there should be.
+        others = (others + _SHAPE_PRIOR * shapes.compare(others)[1]) / (1 + _SHAPE_PRIOR)
+    others += 0.5 / votes.n_levels
+    rates = others.sum(axis=1) / ((1 - weights) @ votes.user_counts)
+    rated = (own.sum(axis=1) + 0.05) / (size + 0.1)
+    own_levels = (own + 0.02) / (own + 0.02).sum(axis=1, keepdims=True)
+
+    rows = votes.rows_of_items(core)
+    users, levels = votes.user_codes[rows], votes.levels[rows]
+    places = np.repeat(np.arange(len(core)), votes.item_counts[core])
+    habits = votes.level_counts[users].astype(float)
+    habits[np.arange(len(rows)), levels] -= 1
+    usual = (votes.tally.sum(axis=0) + 1) / len(votes)
+    leanings = others[places] * (habits / usual + _HABIT_PRIOR)
+    exposure = np.minimum(votes.user_counts[users] * rates[places], 2)
+    as_outsider = chance_to_rate(exposure) * leanings[np.arange(len(rows)), levels]
+    as_outsider /= leanings.sum(axis=1)
+    as_member = rated[places] * own_levels[places, levels]
+
+    # Start from a profile with no core item, then correct for each that it has.
+    lengths, length_of = np.unique(votes.user_counts, return_inverse=True)
+    without = np.log1p(-rated).sum() + np.minimum(np.outer(lengths, rates), 2).sum(axis=1)
+    corrections = np.log(as_member / as_outsider) - np.log1p(-rated[places]) - exposure
+    return without[length_of] + np.bincount(users, corrections, votes.n_users)

@@ -1,0 +1,42 @@
+"""Rating style: how an account's ratings relate to everyone else's."""
+
+import numpy as np
+
+from shilltest.auditing.statistics import robust_z
+from shilltest.auditing.votes import Votes
+from shilltest.features import linear_features
+
+_PRIOR_RATINGS = 3
+_LEAST_VARIANCE = 1e-3
+
+
+def style_features(votes: Votes) -> np.ndarray:
+    """Users by features, as robust z-scores. The first is `impersonal`."""
+    lengths = votes.user_counts
+    places = np.clip(votes.positions, 0, 1)
+    overall = places.mean()
+    others = np.bincount(votes.item_codes, places)[votes.item_codes] - places
+    n_others = votes.item_counts[votes.item_codes] - 1
+    consensus = (others + _PRIOR_RATINGS * overall) / (n_others + _PRIOR_RATINGS)
+    gaps = places - consensus
+    variance = gaps.var() + _LEAST_VARIANCE
+    bias = votes.sum_by_user(gaps) / (lengths + _PRIOR_RATINGS)
+    scatter = votes.sum_by_user((gaps - bias[votes.user_codes]) ** 2)
+    scatter = (scatter + _PRIOR_RATINGS * variance) / (lengths + _PRIOR_RATINGS)
+    consensus -= votes.mean_by_user(consensus)[votes.user_codes]
+    slope = votes.sum_by_user(gaps * consensus) / (votes.sum_by_user(consensus**2) + 5 * variance)
+    classic = linear_features(votes)
+    columns = (
+        bias,
+        np.log(scatter),
+        slope,
+        classic["fmtd"],
+        np.sqrt(classic["meanvar"]),
+        np.sqrt(classic["rdma"]),
+    )
+    return np.column_stack([robust_z(column) for column in columns])
+
+
+def unusual_style(features: np.ndarray) -> np.ndarray:
+    """Per user, how far the style is from the typical one."""
+    return np.sqrt((features[:, :-1] ** 2).mean(axis=1))

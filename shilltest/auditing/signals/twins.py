@@ -1,0 +1,63 @@
+"""Twins: profiles that are near copies of another."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from shilltest.auditing.statistics import chance_to_rate
+from shilltest.auditing.votes import Votes, scramble
+
+_HASHES = 20
+_COPIED = 0.7  # the share of a profile that a copy is expected to keep
+
+
+class Twins(NamedTuple):
+    nearest: np.ndarray
+    """Per user: the most similar profile that was found."""
+    log_odds: np.ndarray
+    """Per user: of being a copy of that profile, or its original."""
+    shared: np.ndarray
+    """Per rating: whether that profile holds the same vote."""
+
+
+def find_twins(votes: Votes) -> Twins:
+    twins = _most_similar(votes)
+    starts = votes.user_starts.astype(np.int32)
+    shape = (votes.n_users, votes.tally.size)
+    cast = csr_array((np.ones(len(votes), np.int8), votes.codes, starts), shape)
+    numbered = csr_array((np.arange(1, len(votes) + 1), votes.codes, starts), shape)
+    shared = numbered.multiply(cast[twins]).tocoo()
+    rates = votes.tally.ravel()[shared.col] / len(votes)
+    # Two users who give everything five stars agree often, without any copying.
+    levels = shared.col % votes.n_levels
+    usual = votes.tally.sum(axis=0)[levels] / len(votes)
+    by_chance = chance_to_rate(votes.level_counts[twins[shared.row], levels] / usual * rates)
+    gains = np.log1p(_COPIED / (1 - _COPIED) / by_chance)
+    matches = np.bincount(shared.row, gains, votes.n_users)
+    log_odds = matches + votes.user_counts * np.log(1 - _COPIED) - np.log(votes.n_users)
+    return Twins(twins, log_odds, np.bincount(shared.data - 1, minlength=len(votes)) > 0)
+
+
+def _most_similar(votes: Votes) -> np.ndarray:
+    """Each user's likely nearest neighbor, by MinHash with rare votes weighted up."""
+    cast = np.flatnonzero(votes.tally)
+    weights = np.log1p(votes.n_users / votes.tally.ravel()[cast])
+    weights[votes.tally.ravel()[cast] == 1] = 1e-6  # nobody shares these
+    signatures = np.empty((votes.n_users, _HASHES), np.int32)
+    keys = np.zeros(votes.tally.size, np.float32)
+    codes = votes.codes.astype(np.intp)
+    for column in range(_HASHES):
+        keys[cast] = -np.log((scramble(cast * _HASHES + column) + 1.0) / 2.0**64) / weights
+        least = np.minimum.reduceat(keys[codes], votes.user_starts[:-1])
+        signatures[:, column] = least.view(np.int32)
+
+    twins = np.roll(np.arange(votes.n_users), 1)
+    best = np.zeros(votes.n_users)
+    for column in range(_HASHES):
+        order = np.lexsort([signatures[:, column - back] for back in (2, 1, 0)])
+        agreement = (signatures[order[1:]] == signatures[order[:-1]]).sum(axis=1)
+        for one, other in (order[1:], order[:-1]), (order[:-1], order[1:]):
+            better = agreement > best[one]
+            twins[one[better]], best[one[better]] = other[better], agreement[better]
+    return twins
