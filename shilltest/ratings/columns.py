@@ -10,9 +10,10 @@ from shilltest.errors import InputError, unknown
 from shilltest.ratings.names import meaning, names_row_numbers, plain, role_of
 from shilltest.ratings.number_cells import BLANKS, distinct_texts, text_to_floats
 from shilltest.ratings.table import Table, listed, option, quoted
-from shilltest.ratings.time_cells import holds_times
+from shilltest.ratings.time_cells import holds_times, holds_times_of_day
 
 ROLES = ("user", "item", "rating", "timestamp")
+TIME_OF_DAY = "time of day"
 _SKIPPED = ("", "-", "_", "skip", "ignore", "none")
 _MOST_UNNAMED_COLUMNS = 8
 _OPINIONS = (
@@ -83,6 +84,8 @@ def find_roles(table: Table, request: ColumnRequest) -> tuple[dict[str, int], li
         raise _unplaced(
             table, f"no column for the {lacking}" if lacking else "one column in two roles"
         )
+    if "timestamp" in roles and not request.order:
+        roles |= _time_of_day(table, roles)
     ignored = [column for column in range(table.width) if column not in roles.values()]
     if "rating" not in merged and not request.order:
         _refuse_possible_ratings(table, ignored)
@@ -107,6 +110,15 @@ def column_named(table: Table, role: str, among: Iterable[int]) -> int | None:
             f"Its columns are {listed(header)}. {way_out}."
         )
     return best[0] if best else None
+
+
+def _time_of_day(table: Table, roles: dict[str, int]) -> dict[str, int]:
+    """The Time column that goes with a Date column, if there is one."""
+    names = [plain(name) for name in table.header or []]
+    if "time" not in names or not names[roles["timestamp"]].endswith("date"):
+        return {}
+    column = names.index("time")
+    return {TIME_OF_DAY: column} if holds_times_of_day(table.cells[column]) else {}
 
 
 def _role(word: str) -> str:
@@ -159,6 +171,9 @@ def _in_usual_order(table: Table, given: Mapping[str, int | None]) -> dict[str, 
         raise _unplaced(table, "no header, and does not look like one rating a row")
     free = [c for c in range(_first_column(table, 2), table.width) if c not in given.values()]
     roles = dict(zip([role for role in ROLES if role not in given], free, strict=False))
+    # Any few lines of two words would otherwise pass for clicks.
+    if table.width == 2 and all(cells.is_unique for _, cells in table.cells.items()):
+        raise _unplaced(table, "no header, no ratings, and no user or item that occurs twice")
     if "rating" in roles and (_first_numbers(table, roles["rating"]) > 1e8).mean() > 0.9:
         raise _unplaced(table, f"no header, and times in {table.title(roles['rating'])}")
     if "timestamp" in roles:
@@ -225,5 +240,5 @@ def _notes(table: Table, roles: dict[str, int], ignored: list[int], assumed: boo
         notes.append(f"Read {', '.join(sources)}.")
     if ignored:
         names = [(table.header and table.header[column]) or column + 1 for column in ignored]
-        notes.append(f"Ignored the column{'s' * (len(names) > 1)} {listed(names, 8)}.")
+        notes.append(f"Ignored column{'s' * (len(names) > 1)} {listed(names, 8)}.")
     return notes

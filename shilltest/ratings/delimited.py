@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
+from shilltest.errors import InputError
 from shilltest.ratings import limits
 from shilltest.ratings.layout import (
     SAMPLE_ROWS,
@@ -16,7 +17,7 @@ from shilltest.ratings.layout import (
     usual_width,
 )
 from shilltest.ratings.splitting import DOUBLE_COLON, LONGEST_CSV_CELL, split_cells
-from shilltest.ratings.table import Table
+from shilltest.ratings.table import Table, listed
 from shilltest.ratings.unpacking import Content
 
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")  # a tie goes to the earlier one
@@ -29,6 +30,16 @@ def read_delimited(name: str, text: Content, given_names: Sequence[str]) -> Tabl
     separator = max(samples, key=lambda choice: _fit(samples[choice][0], given_names))
     rows, lines_before = samples[separator]
     layout = find_layout(rows, given_names)
+    if (
+        separator == " "
+        and layout.header
+        and rows[layout.start :]
+        and layout.width > max(map(len, rows[layout.start :]))
+    ):
+        raise InputError(
+            f"{name} has more words in its header than cells in its rows: {listed(layout.header)}. "
+            "Give each column a name of one word."
+        )
     body, delimiter = _normalized(text, separator)
     cells = split_cells(name, body, delimiter, layout.width, lines_before[layout.start])
     return tidy(

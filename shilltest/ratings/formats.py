@@ -54,7 +54,7 @@ def _read_text(name: str, text: Content, given_names: Sequence[str]) -> Table:
             f"{name} is a web page or XML, not a table: line 1 starts {start}. "
             "If a download failed, fetch the file again."
         )
-    if re.match(rb'\s*(\{\s*["}]|\[\s*[\[\]{]|\[[^\]\n]*,)', text):
+    if re.match(rb'\s*((```|//|#)[^\n]*\n\s*){0,20}(\{\s*["}]|\[\s*[\[\]{]|\[[^\]\n]*,)', text):
         return _read_json(name, text)
     return read_delimited(name, text, given_names)
 
@@ -81,7 +81,14 @@ def _read_parquet(name: str, content: bytes) -> Table:
         about = file.metadata
         limits.check_shape(name, about.num_rows, about.num_columns)
         size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        limits.check_unpacked(name, size, len(content))
+        limits.check_unpacked(name, max(size, about.num_rows * about.num_columns), len(content))
+        # Text stays in its dictionary, where a long value is held once however often it recurs.
+        texts = [
+            field.name
+            for field in file.schema_arrow
+            if field.type in (pa.string(), pa.large_string())
+        ]
+        file = parquet.ParquetFile(pa.BufferReader(content), read_dictionary=texts)
         # As floats, long integer ids beside a missing one would lose digits.
         table = frame_table(name, file.read().to_pandas(integer_object_nulls=True))
     return replace(table, cells=table.cells.set_axis(pd.RangeIndex(1, len(table) + 1)))
@@ -156,6 +163,8 @@ def _json_frame(document: Any) -> pd.DataFrame:
     if {"columns", "data"} <= document.keys():
         return pd.DataFrame(document["data"], columns=document["columns"], dtype=object)
     nested = [part for part in document.values() if isinstance(part, list | dict)]
+    if not nested and not any(map(role_of, document)):  # such as labels by user
+        return pd.DataFrame(list(document.items()), columns=["key", "entry"], dtype=object)
     if count_names(list(document), ()) > 1 and len(nested) == len(document):
         return pd.DataFrame(document, dtype=object)
     tables = [p for p in nested if isinstance(p, list) and p and isinstance(p[0], dict | list)]

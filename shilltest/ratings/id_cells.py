@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from shilltest.ratings.number_cells import BLANKS
 from shilltest.ratings.table import Table, quoted
 
 _PLAIN_INTEGER = "0|-?[1-9][0-9]{0,18}"
@@ -55,7 +56,10 @@ def parse_ids(table: Table, column: int, role: str) -> Ids:
         if np.any(wrong):
             raise table.error(np.asarray(wrong)[codes], column, problem, way_out)
 
-    missing = (f"is no {role} id", "Fill in the id, or delete the row.")
+    missing = (
+        f"is no {role} id",
+        "Fill in the id, or delete the row if it is no rating, such as a total.",
+    )
     refuse(distinct.isna(), *missing)
     if distinct.dtype.kind == "i" or (distinct.dtype.kind == "u" and not table.from_file):
         integers = distinct.to_numpy(dtype=np.int64 if table.from_file else None)
@@ -88,14 +92,23 @@ def integers_if_plain(texts: pd.Index) -> pd.Index:
     return texts
 
 
-def rounding_notes(ids: pd.Index, role: str) -> list[str]:
-    """A warning if a spreadsheet has rounded long ids, which merges them."""
-    if ids.dtype != "str" or not (rounded := ids.str.fullmatch(_ROUNDED_BY_SPREADSHEET)).any():
+def doubts(ids: pd.Index, role: str) -> list[str]:
+    """Notes on ids that are kept as written, but may each stand for many."""
+    if ids.dtype != "str":
         return []
-    return [
-        f"{role.capitalize()} ids such as {quoted(ids[rounded][0])} look rounded by a spreadsheet, "
-        "so different ones may have merged."
-    ]
+    notes = []
+    if (rounded := ids.str.fullmatch(_ROUNDED_BY_SPREADSHEET)).any():
+        notes.append(
+            f"{role.capitalize()} ids such as {quoted(ids[rounded][0])} look rounded by a "
+            "spreadsheet, so different ones may have merged."
+        )
+    words = ids[~ids.str.isdecimal()]
+    if 0 < len(words) < min(len(ids), len(BLANKS)) and words.str.lower().isin(BLANKS).all():
+        notes.append(
+            f"Kept {quoted(words[0])} as one {role} among numbered ones. If it marks a missing "
+            "id, delete its rows."
+        )
+    return notes
 
 
 def _text(id_: Any) -> str:

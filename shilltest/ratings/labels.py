@@ -65,12 +65,18 @@ def _words(table: Table, column: int) -> pd.Series:
     return as_text(table.cells[column]).str.lower().str.replace(r"[.,]0+$", "", regex=True)
 
 
+def _is_header(row: list[str]) -> bool:
+    """Whether a first row with one known name is a header. "ann,fake" is not; "id,fake" is."""
+    who, what = row[-2:]
+    is_label = what.lower() in {*_ANSWERS, *_KINDS}
+    return plain(who) in ("user", "userid", "id") or (role_of(what) == "label" and not is_label)
+
+
 def _find_columns(table: Table) -> tuple[Table, int, int]:
     """The user and label columns: by name, or else the only two, in that order."""
-    if table.header is None and table.width == 2 and len(table) > 1:
+    if table.header is None and table.width > 1 and len(table) > 1:
         top = as_text(table.cells.iloc[0]).tolist()
-        known = top[1].lower() in {*_ANSWERS, *_KINDS, *_UNKNOWN} or not top[1][:1].isalpha()
-        if role_of(top[1]) == "label" and (not known or plain(top[0]) in ("id", "name")):
+        if _is_header(top):
             table = replace(table, header=top, cells=table.cells.iloc[1:])
     header, columns = table.header, range(table.width)
     user, label = (column_named(table, role, columns) for role in ("user", "label"))

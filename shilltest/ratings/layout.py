@@ -15,6 +15,8 @@ from shilltest.ratings.table import Table, as_text, counted, quoted
 SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 
+_COMMENTS = ("#", "%")
+
 Row = Sequence[str]
 
 
@@ -40,7 +42,8 @@ def find_layout(rows: Sequence[Row], given_names: Sequence[str] = ()) -> Layout:
         else ()
     )
     if has_header:
-        return Layout(list(rows[top]), top + 1, len(rows[top]), notes)
+        header = _aligned(list(rows[top]), [row for row in rows[top + 1 :] if any(row)], width)
+        return Layout(header, top + 1, len(header), notes)
     return Layout(None, top, max([width, *map(len, rows[top:][:1])]), notes)
 
 
@@ -64,7 +67,8 @@ def tidy(table: Table) -> Table:
     """The table without empty rows, repeats of its header, and empty margins."""
     if not len(table):
         return table
-    table = table.without(_rows_like(table, [""] * table.width), "with nothing in")
+    empty = _rows_like(table, [""] * table.width) | _rows_like(table, ["-"] * table.width)
+    table = table.without(empty, "with no data")
     if table.header:
         table = table.without(_rows_like(table, table.header), "repeating the header")
     used = list(range(table.width))
@@ -91,12 +95,27 @@ def _named_header(rows: Sequence[Row], width: int, given_names: Sequence[str]) -
         if names > most or (names == most and (best is None or names[0] > 2)):
             best, most = place, names
         elif _filled(row) >= min(width, 3) and (has_number(row) or best is not None):
-            data_rows += len(row) >= width and not row[0].startswith(("#", "%"))
+            data_rows += len(row) >= width and not row[0].startswith(_COMMENTS)
             if data_rows > (best is None):
                 break
-    # A sentence split at its spaces can hold "user" and "item" too.
-    is_sentence = best is not None and len(rows[best]) > width > 1 and rows[best][0] in ("#", "%")
-    return None if is_sentence else best
+    if best is None:
+        return None
+    # A comment split at its spaces can hold "user" and "item" too.
+    return None if rows[best][0] in _COMMENTS and len(rows[best]) > width + 1 else best
+
+
+def _aligned(header: list[str], below: Sequence[Row], width: int) -> list[str]:
+    """The header with as many cells as the rows have, where the difference has a plain cause."""
+    if len(header) == width + 1 and header[0] in _COMMENTS:
+        return header[1:]
+    if len(header) > width and not any(header[width:]):
+        return header[:width]
+    if len(header) < width and not any(any(row[len(header) :]) for row in below):
+        return header + [""] * (width - len(header))
+    row_numbers = [str(number + 1) for number in range(len(below))]  # as R's write.table adds
+    if len(header) == width - 1 and len(below) > 5 and [row[0] for row in below] == row_numbers:
+        return ["", *header]
+    return header
 
 
 def _first_table_row(rows: Sequence[Row], width: int) -> tuple[int, bool]:
@@ -115,7 +134,7 @@ def _first_table_row(rows: Sequence[Row], width: int) -> tuple[int, bool]:
         )
         if not misfits or (misfits == 1 and has_number(row[2:]) and len(row) <= width):
             return place, False
-        if len(row) == width and not row[0].startswith(("#", "%")) and has_number(below[0]):
+        if len(row) == width and not row[0].startswith(_COMMENTS) and has_number(below[0]):
             if not has_number(row) and _filled(row) >= _filled(below[0]) - 1:
                 return place, True
             if has_number(row[:2]):

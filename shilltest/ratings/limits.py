@@ -6,6 +6,7 @@ MAX_RATINGS = 500_000_000
 MAX_BYTES = 32 * 2**30
 MAX_LINE_BYTES = 4 * 2**20
 MAX_COLUMNS = 2_000
+MAX_UNEVEN_ROWS = 1_000_000  # each is mended in Python
 MAX_EXPANSION = 200  # real ratings shrink 3 to 40 times
 FREELY_UNPACKED_BYTES = 64 * 2**20
 
@@ -43,6 +44,14 @@ def check_shape(name: str, n_rows: int, n_columns: int) -> None:
             "Give one rating a row: user, item, rating."
         )
     _check_memory(name, n_rows * n_columns * _MEMORY_PER_CELL)
+
+
+def check_uneven(name: str, n_rows: int, width: int) -> None:
+    if n_rows > MAX_UNEVEN_ROWS:
+        raise ResourceError(
+            f"{name} is past the limit of {MAX_UNEVEN_ROWS:,} rows that have more or fewer than "
+            f"the table's {width} cells. Give every row the same number of separators."
+        )
 
 
 def _check_memory(name: str, needed: int) -> None:

@@ -52,7 +52,7 @@ _PATTERNS = {
     "role": ("role",),
     "label": (
         "(is)?(label|fake|spam|spammer|shill|shiller|attack|attacker|fraud|bot|malicious)",
-        "(is)?(genuine|real|trusted|legit|legitimate|authentic|honest)",
+        "(is)?(genuine|real|trusted|legit|legitimate|authentic|honest|normal|valid|verified|human)",
         "(is)?(flag|flagged|class|status|verdict|type|target|y)",
     ),
 }

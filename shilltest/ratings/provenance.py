@@ -36,20 +36,17 @@ class Provenance:
 
     def scale_request(self, values: np.ndarray) -> ScaleRequest:
         """A given scale always holds. An inferred one holds while the extremes are the same."""
-        if not self.scale_was_given and _extremes(values) != self.extremes:
-            return ScaleRequest()
-        scale = Scale(**self.scale)
-        if self.scale_was_given:
-            origin = "the scale given when the frame was read"
-            request = ScaleRequest.parse(scale, origin)
-            return (
-                request
-                if _extremes(values) == self.extremes or not scale.counts
-                else ScaleRequest(counts=True)
-            )
+        scale, same_extremes = Scale(**self.scale), _extremes(values) == self.extremes
+        if self.scale_was_given and (same_extremes or not scale.counts):
+            return ScaleRequest.parse(scale, "the scale given when the frame was read")
         if scale.counts:
-            return ScaleRequest(counts=True)
-        return ScaleRequest((scale.low, scale.high), counts=False)
+            # Some of the clicks are clicks still, unlike counts that were turned into stars.
+            mostly_ones = values.min() == 1 and np.median(values) == 1
+            still_counts = self.scale_was_given or same_extremes or mostly_ones
+            return ScaleRequest(counts=True if still_counts else None)
+        return (
+            ScaleRequest((scale.low, scale.high), counts=False) if same_extremes else ScaleRequest()
+        )
 
 
 def remember(

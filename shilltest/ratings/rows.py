@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from shilltest.errors import InputError
-from shilltest.ratings.columns import ColumnRequest, find_roles
-from shilltest.ratings.id_cells import Ids, parse_ids, rounding_notes
+from shilltest.ratings.columns import TIME_OF_DAY, ColumnRequest, find_roles
+from shilltest.ratings.id_cells import Ids, doubts, parse_ids
 from shilltest.ratings.number_cells import parse_ratings
 from shilltest.ratings.table import Table
 from shilltest.ratings.threads import in_threads
-from shilltest.ratings.time_cells import parse_times
+from shilltest.ratings.time_cells import parse_times, parse_times_of_day
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +45,16 @@ class Rows:
             _require_rows(table, len(table), f"{table.title(roles['rating'])} is blank throughout")
         users, items = (parse_ids(table, roles[role], role) for role in ("user", "item"))
         for role, ids in (("user", users), ("item", items)):
-            table = table.noting(*rounding_notes(ids.distinct, role))
+            table = table.noting(*doubts(ids.distinct, role))
         times = None
         if "timestamp" in roles:
             times = parse_times(table, roles["timestamp"], request.day_first)
+        if times is not None and TIME_OF_DAY in roles:
+            times = times - times % 86_400 + parse_times_of_day(table, roles[TIME_OF_DAY])
         return cls(table, roles, np.ones(len(table), dtype=bool), users, items, values, times)
 
-    def noting(self, note: str) -> Self:
-        return replace(self, table=self.table.noting(note))
+    def noting(self, *notes: str) -> Self:
+        return replace(self, table=self.table.noting(*notes))
 
     def error(self, wrong: np.ndarray, problem: str, way_out: str) -> InputError:
         """The error for the masked ratings."""

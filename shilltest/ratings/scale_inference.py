@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from shilltest.ratings.scale import Scale
 
-_USUAL_TOPS = (1, 5, 10, 20, 100)
+USUAL_TOPS = (1, 5, 10, 20, 100)
 _USUAL_STEPS = (1.0, 0.5, 0.25, 0.2, 0.1)
 _MISSING_CODES = (99, 999, 9999)
 _ENOUGH = 20  # ratings from which a distribution's shape says something
@@ -109,17 +109,19 @@ def looks_like_counts(seen: Histogram) -> bool:
         return seen.high == 1
     if _far_or_rare(seen):
         return False
+    if seen.high > 100:
+        return True
     positive = seen.where(seen.levels > 0)
+    median, top_is_rare = positive.quantile(0.5), seen.at(seen.high) < _RARE * seen.total
+    if seen.high > 10 and (positive.quantile(0.95) <= seen.high / 2 or median <= seen.high / 10):
+        return True
+    if seen.high in USUAL_TOPS or not seen.is_whole or seen.low > 1 or seen.total < _ENOUGH:
+        return seen.high == 10 and top_is_rare and _falls_from_one(seen)
     if seen.high > 10:
-        long_tail = (
-            positive.quantile(0.95) <= seen.high / 2 or positive.quantile(0.5) <= seen.high / 10
+        return median <= seen.high / 4 or (
+            seen.high < 20 and top_is_rare and median < seen.high / 2
         )
-        return seen.high > 100 or long_tail
-    if seen.high in (1, 5) or seen.low == 0 or seen.total < _ENOUGH or not _falls_from_one(seen):
-        return False
-    return seen.at(seen.high) < _RARE * seen.total or (
-        seen.high < 5 and seen.at(1) > 0.8 * seen.total
-    )
+    return _falls_from_one(seen) and (top_is_rare or seen.at(1) > 0.65 * seen.total)
 
 
 def find_suspects(seen: Histogram) -> Suspects | None:
@@ -130,12 +132,17 @@ def find_suspects(seen: Histogram) -> Suspects | None:
 def _falls_from_one(seen: Histogram) -> bool:
     """Whether ones are the commonest and larger numbers ever rarer, as with counts."""
     one, two, three, four, five = (seen.at(level) for level in range(1, 6))
-    return seen.is_whole and one > two >= max(three, four, five) and one >= 3 * max(four, five)
+    return (
+        seen.is_whole
+        and 10 * one >= seen.total
+        and one > two >= max(three, four, five)
+        and one >= 3 * max(four, five)
+    )
 
 
 def _far_or_rare(seen: Histogram) -> Suspects | None:
     """A few values beyond a usual top: far from the rest, or very rare beside a crowded top."""
-    for top in _USUAL_TOPS:
+    for top in USUAL_TOPS:
         inside = np.abs(seen.levels) <= top
         core, beyond = seen.where(inside), seen.where(~inside)
         if not beyond.total:
@@ -152,9 +159,9 @@ def _far_or_rare(seen: Histogram) -> Suspects | None:
         few = beyond.total <= _RARE * seen.total or (
             len(beyond.levels) <= 2 and 3 * beyond.total <= core.total
         )
-        far = nearest >= 2 * top and (nearest > 10 or (enough and top > 1))
+        far = nearest >= 2 * top and (nearest > 10 or (core.total >= 10 and top > 1))
         # Small counts fill 1 to 100 too, but thin out long before the top.
-        fills_scale = top <= 10 or (enough and core.quantile(0.75) >= top / 2)
+        fills_scale = top <= 10 or ((enough or codes) and core.quantile(0.75) >= top / 2)
         cliff = core.at(top) >= _ENOUGH * beyond.total and (top > 1 or core.low < 1)
         if cliff or (far and (codes or few) and fills_scale):
             return Suspects(core.low, core.high, "may be a typing error or a code for no rating")

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from shilltest.errors import InputError
 from shilltest.ratings.names import names_counts
 from shilltest.ratings.rows import Rows
 from shilltest.ratings.scale import Scale
 from shilltest.ratings.scale_inference import (
+    USUAL_TOPS,
     Histogram,
     count_scale,
     find_suspects,
@@ -24,10 +26,14 @@ def settle_scale(rows: Rows, request: ScaleRequest) -> tuple[Rows, Scale]:
     seen = Histogram.of(rows.values)
     counts = request.counts
     if "rating" not in rows.roles:
+        if request.counts is False:
+            raise InputError(
+                f"{rows.table.name} has no rating column to put on {request.origin}. Name it with "
+                f"{option('columns', 'rating=NAME')}, or give no scale to count its rows."
+            )
         counts = True
         note = "No rating column: each row counts as one event, such as a click."
         rows = rows.noting(note)
-        request = request if request.counts else ScaleRequest()
     elif counts is None:
         header = rows.table.header
         named = header is not None and names_counts(header[rows.roles["rating"]])
@@ -56,6 +62,7 @@ def _as_ratings(rows: Rows, request: ScaleRequest, seen: Histogram) -> tuple[Row
         rows = _within(rows, request, *request.ends)
     elif request.counts is None:
         _refuse_suspects(rows, seen)
+        rows = rows.noting(*_other_readings(seen))
     rows = rows.latest_of_each_pair()
     if len(rows.values) < seen.total:
         seen = Histogram.of(rows.values)
@@ -86,6 +93,19 @@ def _refuse_suspects(rows: Rows, seen: Histogram) -> None:
         outside = (rows.values < low) | (rows.values > high)
         problem = f"{reason}, as the other ratings run from {low:g} to {high:g}"
         raise rows.error(outside, problem, _ways_out(rows, low, high))
+
+
+def _other_readings(seen: Histogram) -> list[str]:
+    """Notes on an inferred scale that is likely right, but that the values cannot prove."""
+    notes = []
+    if seen.low == 0 and seen.high >= 3 and len(seen.levels) > 2 and seen.levels[1] >= 0.5:
+        notes.append(
+            f"Took 0 as the lowest rating ({counted(seen.at(0), 'row')}); if it means "
+            f'"not rated", pass --scale {seen.levels[1]:g},{seen.high:g},drop.'
+        )
+    if seen.is_whole and seen.low >= 0 and seen.high > 5 and seen.high not in USUAL_TOPS:
+        notes.append(f"Took {seen.high:g} as the top rating; for counts, pass --scale counts.")
+    return notes
 
 
 def _ways_out(rows: Rows, low: float, high: float) -> str:

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -54,7 +55,7 @@ class Source:
             content = read_stream(name, stream)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot read {name}: {error}. Give the file's path.") from error
-        path = Path(name).absolute() if os.path.isfile(name) else None
+        path = _file_behind(stream)
         return cls(
             name, content, path, None, None if isinstance(stream, io.TextIOBase) else encoding
         )
@@ -77,6 +78,15 @@ class Source:
         if _version(self.path) != self.version:
             raise InputError(f"{self.name} changed while it was in use. Run again.")
         return content
+
+
+def _file_behind(stream: Any) -> Path | None:
+    """The file that is open or redirected to a stream, so that no output replaces it."""
+    names = [getattr(stream, "name", "")]
+    with suppress(AttributeError, OSError, ValueError):
+        names.append(f"/dev/fd/{stream.fileno()}")
+    files = [name for name in names if isinstance(name, str) and os.path.isfile(name)]
+    return Path(os.path.realpath(files[0])) if files else None
 
 
 def _version(path: Path) -> tuple[int, int]:

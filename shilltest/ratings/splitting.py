@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from itertools import islice
+from collections.abc import Iterator
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -84,15 +85,19 @@ def _split(
     name: str, blocks: list[memoryview], delimiter: str, width: int, quoting: dict[str, Any]
 ) -> tuple[pd.DataFrame, dict[int, str]]:
     """The rows of `width` cells, and the text of the others by their place among all rows."""
-    size = sum(map(len, blocks)) // 8
+    size, tally = sum(map(len, blocks)) // 8, count(1)
     try:
-        parts = in_threads(lambda b: _split_block(b, delimiter, width, quoting), blocks, size)
+        parts = in_threads(
+            lambda b: _split_block(b, delimiter, width, quoting, tally), blocks, size
+        )
     except pa.ArrowInvalid as error:
+        limits.check_uneven(name, next(tally) - 1, width)
         raise ResourceError(
             f"{name} has a row past the limit of {limits.MAX_LINE_BYTES // 2**20} MiB, or a "
             "quote that is never closed. Give one rating a line."
         ) from error
-    ragged, n_rows = {}, 0
+    ragged: dict[int, str] = {}
+    n_rows = 0
     for columns, set_aside in parts:
         ragged |= {n_rows + place: written for place, written in set_aside.items()}
         n_rows += sum(map(len, columns[0])) + len(set_aside)
@@ -101,7 +106,7 @@ def _split(
 
 
 def _split_block(
-    block: memoryview, delimiter: str, width: int, quoting: dict[str, Any]
+    block: memoryview, delimiter: str, width: int, quoting: dict[str, Any], tally: Iterator[int]
 ) -> tuple[list[list[pa.Array]], dict[int, str]]:
     from pyarrow import csv as arrow_csv
 
@@ -109,7 +114,7 @@ def _split_block(
 
     def set_aside(row: Any) -> str:
         ragged[row.number - 1] = row.text
-        return "skip"
+        return "skip" if next(tally) <= limits.MAX_UNEVEN_ROWS else "error"
 
     labels = [str(column) for column in range(width)]
     quote = quoting.get("quotechar", '"')

@@ -38,6 +38,19 @@ def parse_times(table: Table, column: int, day_first: bool | None) -> np.ndarray
     return seconds[codes]
 
 
+def parse_times_of_day(table: Table, column: int) -> np.ndarray:
+    """Seconds since midnight, with 0 for a blank."""
+    codes, texts = distinct_texts(table.cells[column])
+    seconds = _date_seconds("1970-01-01 " + texts.mask(texts.str.lower().isin(BLANKS), "00:00"))
+    if np.isnan(seconds).any():
+        raise table.error(np.isnan(seconds)[codes], column, "is no time of day", "Write 14:30.")
+    return seconds[codes]
+
+
+def holds_times_of_day(cells: pd.Series) -> bool:
+    return bool(distinct_texts(cells.iloc[:100])[1].str.match(r"[0-9]{1,2}:[0-9]{2}").any())
+
+
 def holds_times(cells: pd.Series) -> bool:
     """Whether a column without a name holds numbers or dates, going by its first cells."""
     texts = distinct_texts(cells.iloc[:100])[1]
@@ -55,7 +68,11 @@ def _number_seconds(numbers: np.ndarray, table: Table, column: int) -> np.ndarra
             if (moments.isna() == np.isnan(numbers)).all():
                 return _moment_seconds(moments)
     named_date = table.header is not None and "dat" in table.header[column].lower()
-    if named_date and _SPREADSHEET_DAYS[0] <= low and high <= _SPREADSHEET_DAYS[1]:
+    if (
+        _SPREADSHEET_DAYS[0] <= low
+        and high <= _SPREADSHEET_DAYS[1]
+        and (named_date or (numbers % 1 > 0).any())
+    ):
         return np.round((numbers - _SPREADSHEET_DAYS[0]) * 86_400)
     if max(-low, high) < _MOST_SECONDS:
         return numbers
@@ -76,6 +93,10 @@ def _year_first(
     )
     if day_first is None:
         one, other = text_to_floats(first), text_to_floats(second)
+        if one.min() > 12 and year.str.len().max() == 2 and year.nunique() > first.nunique():
+            way_out = f"Write years in full, or pass {option('columns', 'dates=dmy')}."
+            rows = ordered.to_numpy()
+            raise table.error(rows[codes], column, "may have the year or the day first", way_out)
         if max(one.max(), other.max()) > 12 or (one == other).all():
             day_first = bool((one > 12).sum() > (other > 12).sum())
         elif (mark == ".").all() or (mark == " ").all():  # German dates; Amazon's reviewTime

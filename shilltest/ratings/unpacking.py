@@ -71,6 +71,9 @@ def zip_members(name: str, content: Content) -> list[str]:
         return []
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         files = [member for member in archive.infolist() if not member.is_dir()]
+    # zipfile puts no bound on what one read of the other methods unpacks to.
+    if {member.compress_type for member in files} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise InputError(f"{name} is a zip with an unusual compression. Unpack it yourself.")
     limits.check_unpacked(name, sum(member.file_size for member in files), len(content))
     return [member.filename for member in files]
 
