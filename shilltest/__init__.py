@@ -11,7 +11,6 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from shilltest import attacks as attacks
     from shilltest import detectors as detectors
-    from shilltest import testing as testing
     from shilltest.auditing import audit as audit
     from shilltest.errors import InputError as InputError
     from shilltest.errors import ModelError as ModelError

@@ -6,6 +6,7 @@ from shilltest.attacks.copycat import Copycat
 from shilltest.attacks.obfuscated import Obfuscated
 from shilltest.attacks.obscure import Obscure
 from shilltest.attacks.registry import BY_NAME, PAPER_ATTACKS, as_attack
+from shilltest.attacks.replay import Replay
 from shilltest.attacks.standard import Average, Bandwagon, LoveHate, Popular, Random, Segment
 
 BY_NAME.update(
@@ -30,6 +31,7 @@ __all__ = [
     "Popular",
     "ProfileBuilder",
     "Random",
+    "Replay",
     "Segment",
     "as_attack",
 ]

@@ -9,13 +9,11 @@ import numpy as np
 import pandas as pd
 
 from shilltest.attacks.builder import Intent, ProfileBuilder
-from shilltest.attacks.sizes import Size, count_accounts, parse_size
-from shilltest.errors import InputError, ResourceError, require_count, unknown
+from shilltest.attacks.sizes import Size, count_accounts, parse_size, require_room
+from shilltest.errors import InputError, require_count, unknown
 from shilltest.ratings import IndexedRatings, load
 from shilltest.ratings.ids import new_ids, require_ids
 from shilltest.ratings.injection import borrow_times
-
-MAX_FAKE_RATINGS = 100_000_000
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -88,11 +86,7 @@ class Attack(ABC):
             require_count("seed", seed, 0),
         )
         length = (profiles.filler_count or len(data) // data.n_users) + len(profiles.targets)
-        if profiles.n_accounts * min(length, data.n_items) > MAX_FAKE_RATINGS:
-            raise ResourceError(
-                f"{profiles.n_accounts:,} accounts of about {length:,} ratings are past the limit "
-                f"of {MAX_FAKE_RATINGS:,} fake ratings. Lower the size or the filler size."
-            )
+        require_room(profiles.n_accounts, min(length, data.n_items))
         self.rate_targets(profiles)
         self.build(profiles)
         ids = new_ids(data.users, profiles.n_accounts, profiles.rng("ids"))

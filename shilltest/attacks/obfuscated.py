@@ -49,6 +49,6 @@ class Obfuscated(Attack):
 
     def _wrapped(self) -> Attack:
         wrapped = as_attack(self.base)
-        if not isinstance(wrapped, Attack) or wrapped.name == "replay":
+        if not isinstance(wrapped, Attack):
             raise InputError(f"Obfuscated needs an attack that builds profiles, not {wrapped!r}.")
         return wrapped

@@ -2,9 +2,10 @@
 
 from numbers import Integral, Real
 
-from shilltest.errors import InputError
+from shilltest.errors import InputError, ResourceError
 
 Size = int | float
+MAX_FAKE_RATINGS = 100_000_000
 
 
 def parse_size(size: Size | str, name: str = "size") -> Size:
@@ -44,3 +45,11 @@ def count_of(size: Size | str, total: int, name: str, of: str, unit: str) -> int
 
 def count_accounts(size: Size | str, n_users: int) -> int:
     return count_of(size, n_users, "size", "users", "accounts")
+
+
+def require_room(n_accounts: int, length: int) -> None:
+    if n_accounts * length > MAX_FAKE_RATINGS:
+        raise ResourceError(
+            f"{n_accounts:,} accounts of about {length:,} ratings are past the limit "
+            f"of {MAX_FAKE_RATINGS:,} fake ratings. Lower the size or the filler size."
+        )

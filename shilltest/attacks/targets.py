@@ -13,6 +13,7 @@ def draw_targets(
     floor: int,
     rng: np.random.Generator,
     exposure: np.ndarray | None = None,
+    eligible: np.ndarray | bool = True,
 ) -> np.ndarray:
     """Item numbers with at least `floor` ratings that have something to gain or to lose.
 
@@ -20,7 +21,9 @@ def draw_targets(
     from the 2 * `count` items with the most `exposure` in top-N lists; without a model to
     measure that, from those that the most users like.
     """
-    pool = np.flatnonzero((data.item_counts >= floor) & (data.item_counts < data.n_users))
+    pool = np.flatnonzero(
+        (data.item_counts >= floor) & (data.item_counts < data.n_users) & eligible
+    )
     if intent == "push":
         standing = (data.item_counts if data.scale.counts else data.item_means)[pool]
         pool = pool[np.argsort(standing, kind="stable")[: (len(pool) + 1) // 2]]
@@ -33,4 +36,7 @@ def draw_targets(
             f"Too few items to draw {count} targets from: {len(pool)} qualify with {floor} or more "
             "ratings. Name the targets, or lower min_item_ratings."
         )
-    return rng.choice(pool, count, replace=False)
+    # Popularity decides much of an attack's effect, so one target from each band of it makes
+    # repeats far more alike than a plain draw does.
+    bands = np.array_split(pool[np.argsort(data.item_counts[pool], kind="stable")], count)
+    return np.array([rng.choice(band) for band in bands])

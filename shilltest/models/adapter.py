@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shilltest.errors import ModelError, unknown
+from shilltest.errors import ModelError, ShilltestError, unknown
 from shilltest.models.isolation import isolated
 from shilltest.models.memory import require_memory
 from shilltest.models.pairing import Pairing
@@ -138,5 +138,7 @@ def call_checked(factory: Callable[..., Any], params: Mapping[str, Any]) -> Any:
     try:
         with isolated(0):
             return factory(**params)
+    except ShilltestError:
+        raise
     except Exception as error:
         raise ModelError(f"{name} could not be built: {error}. Check its parameters.") from error

@@ -8,7 +8,8 @@ from textwrap import fill
 from typing import Any
 
 import matplotlib
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.rcsetup import cycler
 
 from shilltest.reports.result import Chart
@@ -64,3 +65,21 @@ def as_svg(chart: Chart, width: float) -> bytes:
         chart.draw(figure)
         figure.savefig(picture, format="svg", metadata=dict.fromkeys(["Date", "Creator"]))
     return picture.getvalue()
+
+
+def panels(figure: FigureBase, count: int, same_y: bool = True) -> list[Axes]:
+    """Axes in rows of two."""
+    n_columns = min(count, 2)
+    grid = figure.subplots(-(-count // n_columns), n_columns, squeeze=False, sharey=same_y)
+    for unused in grid.flat[count:]:
+        unused.remove()
+    return list(grid.flat[:count])
+
+
+def legend_below(figure: FigureBase) -> None:
+    """One legend for all panels, which draw the same series."""
+    panel: Any = figure  # matplotlib's stubs lack these two members
+    handles, labels = panel.axes[0].get_legend_handles_labels()
+    inches = panel.figure.get_figwidth()
+    n_columns = max(int(inches / (0.6 + 0.07 * max(map(len, labels)))), 1)
+    figure.legend(handles, labels, loc="outside lower center", ncols=min(n_columns, 4))

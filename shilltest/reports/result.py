@@ -74,7 +74,7 @@ class Result(ABC):
         """One strict JSON document: the verdict, settings, versions and every table."""
         from shilltest.reports.document import as_document
 
-        return json.dumps(as_document(self), allow_nan=False, ensure_ascii=False)
+        return json.dumps(as_document(self), allow_nan=False)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a report, in the format that the suffix names: .html, .json or .csv."""

@@ -24,6 +24,14 @@ def renderable(result: Result) -> RenderableType:
     return Group(*parts, "", notes)
 
 
+def show(result: Result) -> None:
+    console = Console()
+    if console.is_terminal:
+        console.print(result)
+    else:
+        print(as_text(result, console.width))
+
+
 def as_text(result: Result, width: int = 100) -> str:
     page = io.StringIO()
     Console(file=page, width=width, color_system=None, force_jupyter=False).print(result)

@@ -1,0 +1,1 @@
+"""Trials, sweeps and the breaking point."""
