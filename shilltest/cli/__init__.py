@@ -1,0 +1,1 @@
+"""The command line. Its modules import numeric libraries only once a command runs."""

@@ -1,0 +1,94 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(flag: str, metavar: str | None, help_: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help_)
+
+
+Ratings = Annotated[
+    str,
+    typer.Argument(metavar="RATINGS", help="A ratings file, or - for standard input."),
+]
+Columns = Annotated[
+    str | None,
+    option("--columns", "ROLES", "In file order (item,user,rating) or by header (user=customer)."),
+]
+Scale = Annotated[
+    str | None,
+    option("--scale", "SCALE", "LOW,HIGH or LOW,HIGH,STEP or counts. Default: inferred."),
+]
+Encoding = Annotated[str | None, option("--encoding", "NAME", "The file's text encoding.")]
+Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
+Json = Annotated[bool, option("--json", None, "Print one JSON document.")]
+Report = Annotated[Path | None, option("--out", "FILE", "Save a report: .html, .json or .csv.")]
+
+Models = Annotated[
+    list[str] | None,
+    option(
+        "--model",
+        "NAME",
+        "KNNWithMeans, SVD, implicit:als, cornac:MF, or your own as package.module:name. "
+        "Parameters may follow: KNNBasic,k=20.",
+    ),
+]
+Params = Annotated[
+    list[str] | None,
+    option("--param", "KEY=VALUE", "A model parameter, as k=20 or sim_options.name=pearson."),
+]
+ModelFiles = Annotated[
+    list[Path] | None,
+    option(
+        "--model-file",
+        "FILE",
+        "A surprise.dump file. It is a pickle, and loading it can run any code: "
+        "use only files that you trust.",
+    ),
+]
+Confidence = Annotated[
+    str | None,
+    option("--confidence", "RULE", "For implicit: likes (default), ratings or ones."),
+]
+
+ATTACK_HELP = (
+    "random, average, bandwagon, segment, obfuscated, obscure, lovehate, popular or copycat. "
+    "Options may follow: bandwagon,n_selected=5."
+)
+Attack = Annotated[str | None, option("--attack", "NAME", f"{ATTACK_HELP} Default: average.")]
+Profiles = Annotated[
+    Path | None, option("--profiles", "FILE", "Replay the fake profiles that another tool made.")
+]
+FillerSize = Annotated[
+    str | None,
+    option("--filler-size", "SIZE", "15% of the catalog, or 50 items. Default: genuine lengths."),
+]
+Targets = Annotated[
+    list[str] | None, option("--target", "ID", "An item to attack; repeatable. Default: drawn.")
+]
+NTargets = Annotated[int, option("--n-targets", "N", "How many targets to draw.")]
+Intent = Annotated[str, option("--intent", "push|nuke", "Raise or sink the targets.")]
+Users = Annotated[
+    list[str] | None, option("--user", "ID", "A user whom the attack aims at; repeatable.")
+]
+
+TopN = Annotated[int, option("--top-n", "N", "The length of a user's list.")]
+Floor = Annotated[
+    int, option("--min-item-ratings", "N", "Rank only items with this many ratings; 0 for all.")
+]
+Repeats = Annotated[int, option("--repeats", "N", "Runs with fresh targets, profiles and seeds.")]
+Defense = Annotated[
+    str | None,
+    option("--defense", "NAME", "Filter the ratings first: audit, or package.module:function."),
+]
+MaxUsers = Annotated[
+    int, option("--max-users", "N", "Measure a sample of at most this many users.")
+]
+Jobs = Annotated[
+    int | None, option("--jobs", "N", "Worker processes. Default: all cores, when that pays.")
+]
+Cache = Annotated[Path | None, option("--cache", "DIR", "Keep finished trials here, and resume.")]
+Scheduler = Annotated[str | None, option("--scheduler", "ADDRESS", "Run on this Dask cluster.")]

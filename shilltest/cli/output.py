@@ -1,0 +1,62 @@
+"""Where a command's results and messages go."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from shilltest.errors import InputError
+from shilltest.files import check_output
+from shilltest.text import printable
+
+if TYPE_CHECKING:
+    from shilltest.reports import Result
+
+GATE_FAILED = 1
+
+
+def say(message: str) -> None:
+    """A line on standard error, which may quote a user's ids."""
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def check_outputs(
+    inputs: Iterable[str | Path | None], report: Path | None, *others: Path | None
+) -> None:
+    """Before any work is done: each output can be written, and is a file of its own."""
+    from shilltest.ratings.saving import output_format
+    from shilltest.reports.saving import check_report_path
+
+    sources = [Path(path) for path in inputs if path]
+    if report:
+        check_report_path(report, sources)
+    for path in filter(None, others):
+        output_format(path)
+        check_output(path, sources)
+    outputs = [path.resolve() for path in (report, *others) if path]
+    if len(set(outputs)) < len(outputs):
+        raise InputError("Two outputs have the same name. Give each its own.")
+
+
+def report(result: "Result", as_json: bool, out: Path | None = None) -> None:
+    if out:
+        result.save(out)
+    if as_json:
+        print(result.to_json())
+    else:
+        from shilltest.reports.terminal import show
+
+        show(result)
+    if out:
+        say(f"Wrote the report to {out}.")
+
+
+def gate(problems: Iterable[object]) -> None:
+    """End with status 1 if there are any problems."""
+    lines = [f"Gate failed: {problem}" for problem in problems]
+    for line in lines:
+        say(printable(line))
+    if lines:
+        raise typer.Exit(GATE_FAILED)
