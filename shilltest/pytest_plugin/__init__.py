@@ -1,1 +1,89 @@
-"""The pytest plugin."""
+"""The pytest plugin. It loads in every downstream run, so it imports no numeric library."""
+
+from collections.abc import Callable, Generator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from shilltest.pytest_plugin.ledger import Ledger
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from shilltest.pytest_plugin.checks import Robustness
+
+ATTACKS = (
+    *("random", "average", "bandwagon", "segment", "obfuscated", "obscure"),
+    *("lovehate", "popular", "copycat"),
+)
+_LEDGER, _FINDINGS = pytest.StashKey[Ledger](), pytest.StashKey[list[dict[str, Any]]]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("shilltest")
+    group.addoption(
+        "--shilltest-seed", type=int, default=0, metavar="N", help="Seed of shilltest's attacks."
+    )
+    group.addoption(
+        "--shilltest-update", action="store_true", help="Record this run in the baseline file."
+    )
+    parser.addini(
+        "shilltest_baseline",
+        "The robustness baseline, relative to the root folder.",
+        default="shilltest-baseline.json",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.stash[_LEDGER] = ledger = Ledger(config)
+    config.pluginmanager.register(ledger, "shilltest-ledger")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
+    report = yield
+    if findings := item.stash.get(_FINDINGS, None):
+        # On the report, they travel from an xdist worker to the process that writes.
+        report.shilltest = findings.copy()
+        findings.clear()
+    return report
+
+
+@pytest.fixture
+def robustness(request: pytest.FixtureRequest) -> "Robustness":
+    """Assertions on a model or on ratings: assert_robust, assert_no_regression, assert_clean."""
+    from shilltest.pytest_plugin.checks import Robustness
+
+    findings = request.node.stash.setdefault(_FINDINGS, [])
+    return Robustness(request.config.stash[_LEDGER], request.node.nodeid, findings)
+
+
+@pytest.fixture
+def shill_ratings() -> "pd.DataFrame":
+    """Small synthetic ratings: 10,000 by 300 users of 250 items, the same at every seed."""
+    from shilltest.ratings import synthetic_ratings
+
+    return synthetic_ratings(300, 250, 10_000)
+
+
+@pytest.fixture(params=ATTACKS)
+def shill_attack(request: pytest.FixtureRequest) -> Any:
+    """Each built-in attack in turn."""
+    from shilltest.attacks import as_attack
+
+    return as_attack(request.param)
+
+
+@pytest.fixture
+def poison(pytestconfig: pytest.Config) -> Callable[..., tuple["pd.DataFrame", list[Any]]]:
+    """poison(ratings, attack, targets=None, size=0.05) gives poisoned ratings and the fake ids."""
+    from shilltest.attacks.planting import plant
+
+    def poison(
+        ratings: Any, attack: Any = "average", targets: Any = None, size: Any = None, **options: Any
+    ) -> tuple["pd.DataFrame", list[Any]]:
+        options.setdefault("seed", pytestconfig.getoption("shilltest_seed"))
+        planted = plant(ratings, attack, targets, size, **options)
+        return planted.data.frame, planted.fakes
+
+    return poison
