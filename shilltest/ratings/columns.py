@@ -68,7 +68,8 @@ class ColumnRequest:
 def find_roles(table: Table, request: ColumnRequest) -> tuple[dict[str, int], list[str]]:
     """Each role's column, and notes on what was assumed."""
     given = {role: _locate(table, header) for role, header in request.headers.items()}
-    unnamed = table.header is None or all(name.isdecimal() or not name for name in table.header)
+    numbers = [name for name in table.header or [] if name]
+    unnamed = numbers == [str(place) for place in range(len(numbers))]
     if request.order:
         found = _in_order(table, request.order)
     elif unnamed:
@@ -167,7 +168,9 @@ def _in_order(table: Table, order: tuple[str | None, ...]) -> dict[str, int]:
 
 
 def _in_usual_order(table: Table, given: Mapping[str, int | None]) -> dict[str, int]:
-    if not 2 <= table.width <= _MOST_UNNAMED_COLUMNS:
+    # A user-item matrix has item ids for headers, after a corner that says "user".
+    is_matrix = table.width > 3 and meaning(str(table.cells.iloc[0, 0])) == ("user", 0)
+    if is_matrix or not 2 <= table.width <= _MOST_UNNAMED_COLUMNS:
         raise _unplaced(table, "no header, and does not look like one rating a row")
     free = [c for c in range(_first_column(table, 2), table.width) if c not in given.values()]
     roles = dict(zip([role for role in ROLES if role not in given], free, strict=False))

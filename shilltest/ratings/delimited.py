@@ -13,11 +13,11 @@ from shilltest.ratings.layout import (
     count_names,
     find_layout,
     has_number,
-    tidy,
     usual_width,
 )
 from shilltest.ratings.splitting import DOUBLE_COLON, LONGEST_CSV_CELL, split_cells
 from shilltest.ratings.table import Table, listed
+from shilltest.ratings.tidying import tidy
 from shilltest.ratings.unpacking import Content
 
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")  # a tie goes to the earlier one
@@ -56,11 +56,15 @@ def _normalized(text: Content, separator: str) -> tuple[Content, str]:
         padded = text.startswith(b" ") or any(
             gap in text for gap in (b"  ", b" \n", b" \r", b"\n ", b"\r ")
         )
-        padding = rb"(?<![^ \r\n]) +| +(?![^\r\n])"
+        padding = rb" (?:(?<![^ \r\n] ) *| *(?![^\r\n]))"
     else:
         padded = text.find(b'"') >= 0 and text.find(f'{separator} "'.encode()) >= 0
         padding = rb"(?<=[%b]) +" % separator.encode()
-    return re.sub(rb'("[^"]*")|' + padding, rb"\1", text) if padded else text, separator
+    if not padded:
+        return text, separator
+    if text.find(b'"') < 0:  # several times faster without the group
+        return re.sub(padding, b"", text), separator
+    return re.sub(rb'("[^"]*")|' + padding, rb"\1", text), separator
 
 
 def _sample(head: bytes, separator: str) -> tuple[list[list[str]], list[int]]:

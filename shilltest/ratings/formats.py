@@ -16,10 +16,11 @@ from scipy import sparse
 from shilltest.errors import InputError, ShilltestError
 from shilltest.ratings import limits
 from shilltest.ratings.delimited import read_delimited
-from shilltest.ratings.layout import SAMPLE_ROWS, count_names, find_layout, tidy
+from shilltest.ratings.layout import SAMPLE_ROWS, count_names, find_layout
 from shilltest.ratings.names import role_of
 from shilltest.ratings.objects import frame_table, matrix_table
 from shilltest.ratings.table import Table, listed, option, quoted
+from shilltest.ratings.tidying import tidy
 from shilltest.ratings.unpacking import Content, is_document, to_utf8, unpack, zip_members
 
 

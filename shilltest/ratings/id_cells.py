@@ -18,6 +18,7 @@ class Ids(NamedTuple):
 
     codes: np.ndarray
     distinct: pd.Index
+    cells: pd.Series | None = None  # the column itself, if it holds just these ids
 
     def numbered(self, name: str) -> "Ids":
         """Only the ids in use, in order of first appearance."""
@@ -34,6 +35,8 @@ class Ids(NamedTuple):
     def column(self) -> Any:
         if isinstance(self.distinct, pd.RangeIndex):
             return self.codes
+        if self.cells is not None:
+            return self.cells.reset_index(drop=True)
         return pd.Series(self.distinct.array.take(self.codes), dtype=self.distinct.dtype)
 
 
@@ -72,6 +75,7 @@ def parse_ids(table: Table, column: int, role: str) -> Ids:
         rounded = [isinstance(id_, float) and abs(id_) >= exact_below for id_ in distinct.tolist()]
         refuse(rounded, "is an id that lost digits as a float", "Store the ids as text.")
         texts = pd.Index([_text(id_) for id_ in distinct.tolist()], dtype="str")
+    as_written = distinct
     refuse(texts.str.strip() == "", *missing)
     if table.hand_edited:
         texts = texts.str.strip()
@@ -80,7 +84,8 @@ def parse_ids(table: Table, column: int, role: str) -> Ids:
     if not distinct.is_unique:  # spellings of one id, such as 7 and "7"
         merged, distinct = pd.factorize(distinct)
         codes = merged[codes]
-    return Ids(codes, distinct)
+    unchanged = distinct.dtype == cells.dtype and distinct.equals(as_written)
+    return Ids(codes, distinct, cells if unchanged else None)
 
 
 def integers_if_plain(texts: pd.Index) -> pd.Index:

@@ -3,14 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
-import pandas as pd
+from dataclasses import dataclass
 
 from shilltest.ratings.names import role_of
 from shilltest.ratings.number_cells import BLANKS
-from shilltest.ratings.table import Table, as_text, counted, quoted
+from shilltest.ratings.table import counted, quoted
 
 SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
@@ -63,27 +60,12 @@ def count_names(row: Row, given_names: Sequence[str]) -> int:
     return 0 if has_number(row) and len(roles) < 3 else len(roles)
 
 
-def tidy(table: Table) -> Table:
-    """The table without empty rows, repeats of its header, and empty margins."""
-    if not len(table):
-        return table
-    empty = _rows_like(table, [""] * table.width) | _rows_like(table, ["-"] * table.width)
-    table = table.without(empty, "with no data")
-    if table.header:
-        table = table.without(_rows_like(table, table.header), "repeating the header")
-    used = list(range(table.width))
-    for edge in (0, -1):
-        while len(used) > 1 and _is_margin(table, used[edge]):
-            used.pop(edge)
-    cells = table.cells[used].set_axis(range(len(used)), axis="columns")
-    table = replace(table, cells=cells, header=table.header and [table.header[c] for c in used])
-    if _starts_with_sizes(table):
-        return table.without(np.arange(len(table)) == 0, "counting the users, items and ratings")
-    return table
-
-
 def _filled(row: Row) -> int:
     return sum(map(bool, row))
+
+
+def _kinds(row: Row) -> list[bool]:
+    return [has_number([cell]) for cell in row]
 
 
 def _named_header(rows: Sequence[Row], width: int, given_names: Sequence[str]) -> int | None:
@@ -95,7 +77,8 @@ def _named_header(rows: Sequence[Row], width: int, given_names: Sequence[str]) -
         if names > most or (names == most and (best is None or names[0] > 2)):
             best, most = place, names
         elif _filled(row) >= min(width, 3) and (has_number(row) or best is not None):
-            data_rows += len(row) >= width and not row[0].startswith(_COMMENTS)
+            like_data = best is not None or _kinds(row) == _kinds(rows[-1])
+            data_rows += like_data and len(row) >= width and not row[0].startswith(_COMMENTS)
             if data_rows > (best is None):
                 break
     if best is None:
@@ -132,7 +115,9 @@ def _first_table_row(rows: Sequence[Row], width: int) -> tuple[int, bool]:
             and 2 * sum(has_number([other[column]]) for other in below) > len(below)
             for column, cell in enumerate(row[:width])
         )
-        if not misfits or (misfits == 1 and has_number(row[2:]) and len(row) <= width):
+        # Text ids among numbered ones are data if a rating follows, and a year is none.
+        rated = has_number(row[2:]) and len(row) <= width
+        if not misfits or (rated and (misfits == 1 or len(row[2]) < 4)):
             return place, False
         if len(row) == width and not row[0].startswith(_COMMENTS) and has_number(below[0]):
             if not has_number(row) and _filled(row) >= _filled(below[0]) - 1:
@@ -148,37 +133,3 @@ def _numbers_the_columns(row: Row, below: Sequence[Row]) -> bool:
     if len(cells) < 3 or cells != [str(place) for place in range(len(cells))]:
         return False
     return len(row) > 3 or not any("".join(other).isdigit() for other in below)
-
-
-def _rows_like(table: Table, wanted: Row) -> np.ndarray:
-    kinds = [dtype.kind for dtype in table.cells.dtypes]
-    if any(kind == "i" and not text.isdecimal() for kind, text in zip(kinds, wanted, strict=True)):
-        return np.zeros(len(table), dtype=bool)
-    alike = np.ones(len(table), dtype=bool)
-    for column, text in enumerate(wanted):
-        cells = table.cells[column] if column == 0 else table.cells[column][alike]
-        alike[alike] = (as_text(cells) == text).to_numpy()
-        if not alike.any():
-            break
-    return alike
-
-
-def _is_margin(table: Table, column: int) -> bool:
-    if table.header and table.header[column]:
-        return False
-    cells = table.cells[column]
-    return all((as_text(part) == "").all() for part in (cells.iloc[:SAMPLE_ROWS], cells))
-
-
-def _starts_with_sizes(table: Table) -> bool:
-    """Whether the first row is "users items ratings", as in Matrix Market files."""
-    if table.header or table.width < 3 or len(table) < 3:
-        return False
-    first = [cell for cell in as_text(table.cells.iloc[0]) if cell]
-    if len(first) != 3 or first[2] != str(len(table) - 1) or not "".join(first).isdecimal():
-        return False
-    rest = table.cells.iloc[1:]
-    spare = [float(first[column]) - rest[column].nunique() for column in (0, 1)]
-    # In a few rows, a rating can equal the number of rows by chance.
-    above_ratings = len(rest) > max(10, pd.to_numeric(rest[2], errors="coerce").max())
-    return spare == [0, 0] or (min(spare) >= 0 and (above_ratings or len(rest) > 1000))

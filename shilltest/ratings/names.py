@@ -39,7 +39,7 @@ _PATTERNS = {
         "title|i",
     ),
     "rating": (
-        f"({_ITEMS}|user|review|star|overall|my|your)?({_RATINGS})(value)?",
+        f"({_ITEMS}|user|review|star|overall|my|your)?({_RATINGS})(value|outof[0-9]+)?",
         f"{_COUNTS}|weight",
         "value|preference|pref|liked?|clicked|r",
     ),

@@ -1,7 +1,6 @@
 """Numbers as people write them."""
 
 import re
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ BLANKS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none
 NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 _UNIT = r"\s*(stars?|★|%|(/|out of|of)\s*[0-9]+(\s*stars)?)$"
 _SPACED_THOUSANDS = "[0-9]{1,3}([ '\u00a0\u202f\u2019][0-9]{3})+"
+_LARGEST = 1e18
 _TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
 
@@ -22,14 +22,20 @@ def plain_numbers(cells: pd.Series) -> np.ndarray | None:
     """The cells as floats if each is a number as programs write it, or missing."""
     if cells.dtype.kind in "biuf":
         return cells.to_numpy(dtype=float, na_value=np.nan)
-    if isinstance(cells.dtype, pd.StringDtype):
-        with suppress(pa.ArrowInvalid):
-            # A failing cast is slow, so a few cells go first.
-            pa.array(cells.iloc[:100]).cast(pa.float64())
-            chunks = pa.table({"cells": cells})[0].chunks
-            parts = in_threads(lambda chunk: chunk.cast(pa.float64()), chunks, len(cells))
-            return np.concatenate([[], *(part.to_numpy(zero_copy_only=False) for part in parts)])
-    return None
+    return cast_texts(cells, pa.float64())
+
+
+def cast_texts(cells: pd.Series, kind: pa.DataType) -> np.ndarray | None:
+    """A column of text as another type, if every cell is in that type's standard form."""
+    if not isinstance(cells.dtype, pd.StringDtype):
+        return None
+    texts = pa.table({"cells": cells})[0]
+    try:
+        texts[:100].cast(kind)  # a failing cast is slow, so a few cells go first
+        parts = in_threads(lambda chunk: chunk.cast(kind), texts.chunks, len(cells))
+    except pa.ArrowInvalid:
+        return None
+    return np.concatenate([p.to_numpy(zero_copy_only=False) for p in parts or [pa.array([], kind)]])
 
 
 def text_to_floats(texts: pd.Series) -> np.ndarray:
@@ -51,8 +57,8 @@ def parse_ratings(table: Table, column: int) -> np.ndarray:
     may_group = _may_group_with_dots(table, column) and table.cells[column].dtype.kind != "i"
     if values is None or (may_group and (values > 99).any()):
         values = _written_numbers(table, column)
-    if np.isinf(values).any():
-        raise table.error(np.isinf(values), column, "is not a finite rating", "Correct the cell.")
+    if (huge := (values > _LARGEST) | (values < -_LARGEST)).any():
+        raise table.error(huge, column, "is too large to be a rating", "Correct the cell.")
     return values
 
 

@@ -43,7 +43,9 @@ class Rows:
             if (blank := np.isnan(values)).any():
                 table, values = table.without(blank, "with a blank rating"), values[~blank]
             _require_rows(table, len(table), f"{table.title(roles['rating'])} is blank throughout")
-        users, items = (parse_ids(table, roles[role], role) for role in ("user", "item"))
+        users, items = in_threads(
+            lambda role: parse_ids(table, roles[role], role), ("user", "item"), len(table)
+        )
         for role, ids in (("user", users), ("item", items)):
             table = table.noting(*doubts(ids.distinct, role))
         times = None
@@ -73,8 +75,8 @@ class Rows:
             self.table.noting(self.table.count(gone, done, why)),
             self.roles,
             self.kept & ~gone,
-            self.users._replace(codes=users),
-            self.items._replace(codes=items),
+            Ids(users, self.users.distinct),
+            Ids(items, self.items.distinct),
             values,
             times,
         )

@@ -203,5 +203,6 @@ def _sound_quoting(name: str, body: memoryview, delimiter: str, skipped: int) ->
             return quoting
     raise InputError(
         f'{name}, line {skipped + failures[0] + 1}: a quote (") opens a cell and does not close '
-        'at its end. Close it, and write a quote inside a cell as "".'
+        f"at its end, within {LONGEST_CSV_CELL:,} characters. Close it, and write a quote "
+        'inside a cell as "".'
     )

@@ -4,9 +4,16 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
-from shilltest.ratings.number_cells import BLANKS, distinct_texts, plain_numbers, text_to_floats
+from shilltest.ratings.number_cells import (
+    BLANKS,
+    cast_texts,
+    distinct_texts,
+    plain_numbers,
+    text_to_floats,
+)
 from shilltest.ratings.table import Table, option
 
 _MOST_SECONDS = 3e11  # past the year 9999, so a larger number is in a finer unit
@@ -25,6 +32,9 @@ def parse_times(table: Table, column: int, day_first: bool | None) -> np.ndarray
     numbers = plain_numbers(cells)
     if numbers is not None and not np.isinf(numbers).any():
         return _number_seconds(numbers, table, column)
+    for zone in (None, "UTC"):  # ISO 8601 throughout, which pyarrow reads ten times as fast
+        if (micros := cast_texts(cells, pa.timestamp("us", zone))) is not None:
+            return _moment_seconds(pd.Series(micros))
     codes, texts = distinct_texts(cells)
     blank = texts.str.lower().isin(BLANKS) | texts.str.startswith("0000-00-00")
     seconds = _number_seconds(text_to_floats(texts.str.replace(",", ".")), table, column).copy()
@@ -55,7 +65,7 @@ def holds_times(cells: pd.Series) -> bool:
     """Whether a column without a name holds numbers or dates, going by its first cells."""
     texts = distinct_texts(cells.iloc[:100])[1]
     texts = texts[~texts.str.lower().isin(BLANKS)]
-    dated = texts.str.contains(r"[0-9]{4}|[0-9][-/.]\w+[-/.][0-9]") & (texts.str.len() <= 40)
+    dated = texts.str.contains(r"[0-9]{4}|[0-9][-/., ]\w+[-/., ][0-9]{2}") & (texts.str.len() <= 40)
     return bool(len(texts)) and (dated | ~np.isnan(text_to_floats(texts))).mean() > 0.5
 
 

@@ -12,6 +12,7 @@ from shilltest.ratings.id_cells import integers_if_plain
 from shilltest.ratings.ids import find_ids
 from shilltest.ratings.indexed import IndexedRatings
 from shilltest.ratings.number_cells import parse_ratings
+from shilltest.ratings.provenance import Provenance
 from shilltest.ratings.reading import load
 from shilltest.ratings.rows import Rows
 from shilltest.ratings.saving import is_delimited, output_format, save_table
@@ -23,7 +24,7 @@ def write_ratings(ratings: Any, path: PathLike) -> None:
     """Write ratings in the format of the path's suffix: all or nothing, never over their source."""
     output_format(path)
     data = load(ratings)
-    check_output(path, data.paths)
+    _check_not_input(path, data)
     for ids in (data.users, data.items):
         check_ids_survive(ids, path)
     frame = data.frame
@@ -35,7 +36,7 @@ def write_ratings(ratings: Any, path: PathLike) -> None:
 def write_without_users(data: IndexedRatings, users: Iterable[Any], path: PathLike) -> None:
     """Write the source of `data` without the users' rows. Other rows and columns stay as is."""
     output_format(path)
-    check_output(path, data.paths)
+    _check_not_input(path, data)
     unwanted = pd.Index(list(users), dtype=object).unique()
     source, request = data.origin or load(data.frame, scale=data.scale).origin
     table = source.table(request.given_names)
@@ -68,6 +69,11 @@ def check_ids_survive(ids: pd.Index, path: PathLike) -> None:
                 f"Cannot write {path}: the id {quoted(changed[0])} would not read back with its "
                 "outer spaces or zero bytes. Trim the ids, or write .parquet or .jsonl."
             )
+
+
+def _check_not_input(path: PathLike, data: IndexedRatings) -> None:
+    read = Provenance.of(data.frame)  # ratings made from others know their files only this way
+    check_output(path, [*data.paths, *(read.paths if read else [])])
 
 
 def _typed(table: Table, roles: dict[str, int]) -> pd.DataFrame:

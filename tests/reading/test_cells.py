@@ -53,6 +53,7 @@ def test_columns_in_every_form(saved, columns):
         (table("0,1,10,4", "1,1,11,3", "2,2,10,4"), None, "column 4 looks like ratings"),
         (table("1,10,1700000000", "1,11,1700000001"), None, "times in column 3"),
         (table(",".join("1234512345"), ",".join("5432154321")), None, "one rating a row"),
+        (table("user,10,11,12", "1,4,2,3", "2,3,5,1"), None, "one rating a row"),
         (table("user,item,rating", "1,2,3"), "user=nobody", "no single column 'nobody'"),
         (table("user,item,rating", "1,2,3"), "user,item,rating,timestamp", "fewer columns"),
         (table("user,item,rating", "1,2,3"), "user,user,rating", "no role twice"),

@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from surprise import BaselineOnly
 
+import shilltest
 from shilltest import InputError, read_ratings
 from shilltest.ratings import load, splitting
 
@@ -59,6 +61,8 @@ SPELLINGS = {
     "sizes without header": lambda t: "%%MatrixMarket\n3 3 5\n" + body(t).replace(",", " "),
     "header as comment": lambda t: "# " + t.replace(",", " "),
     "comment between rows": lambda t: t.replace("2,10", "# then, after lunch, 1, 2, 3\n2,10"),
+    "totals": lambda t: t + "Total,,16,\n",
+    "facts above the header": lambda t: "Exported,2024-01-01,12,\nRows,5,of,5\n" + t,
     "footer": lambda t: t + "(5 rows)\n",
     "header repeated": lambda t: t.replace("2,10", "user,item,rating,timestamp\n2,10"),
     "trailing separators": lambda t: t.replace("\n", ",\n"),
@@ -130,11 +134,36 @@ def test_standard_input(monkeypatch, clean_text, clean):
 
 
 def test_given_encoding(saved):
-    path = saved("user,item,rating\nИван,1,4\nОля,1,2\n".encode("cp1251"))
-    assert read_ratings(path, encoding="cp1251")["user"].tolist() == ["Иван", "Оля"]
+    path = saved("user,item,rating\nŁukasz,1,4\nŻaneta,1,2\n".encode("cp1250"))
+    assert read_ratings(path, encoding="cp1250")["user"].tolist() == ["Łukasz", "Żaneta"]
     for wrong in ("utf-8", "no-such"):
         with pytest.raises(InputError, match=f"as {wrong}"):
             read_ratings(path, encoding=wrong)
+
+
+def test_spellings_give_the_same_audit_and_stress(saved, ratings):
+    text = ratings.to_csv(index=False)
+    renamed = ratings.assign(user="u" + ratings["user"].astype(str)).to_json(orient="records")
+    paths = [
+        saved(text),
+        saved(
+            ("Export\n" + text.upper()).replace(",", ";").replace(".", ",").encode("utf-16"), "b"
+        ),
+        saved(gzip.compress(renamed.encode()), "c"),
+    ]
+    settings = {
+        "attacks": ["average"],
+        "sizes": [0.1],
+        "repeats": 1,
+        "n_jobs": 1,
+        "progress": False,
+    }
+    scores = [shilltest.audit(path).users["score"].tolist() for path in paths]
+    trials = [shilltest.stress(BaselineOnly(), path, **settings).trials for path in paths]
+    for other in (1, 2):
+        assert scores[other] == scores[0]
+        for metric in ("hit_ratio", "prediction_shift", "rank"):
+            assert trials[other][metric].tolist() == trials[0][metric].tolist()
 
 
 def test_a_stray_quote_swallows_no_rows(saved):
@@ -147,6 +176,10 @@ def test_a_stray_quote_swallows_no_rows(saved):
 def test_quotes_escaped_with_a_backslash(saved):
     text = 'user;item;rating\n"1";"12\\"";"4"\n"2";"x";"5"\n'
     assert read_ratings(saved(text))["item"].tolist() == ['12"', "x"]
+
+
+def test_a_first_row_of_text_ids_is_no_title(saved):
+    assert len(read_ratings(saved("guest,gift,4\n2,3,5\n3,4,2\n4,4,1\n"))) == 4
 
 
 def test_short_rows_keep_their_place(saved, clean_text):

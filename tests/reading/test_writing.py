@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 
 from shilltest import InputError, read_ratings, write_ratings
 from shilltest.files import atomic_path, check_output
-from shilltest.ratings import load
+from shilltest.ratings import IndexedRatings, load
 from shilltest.ratings.writing import write_without_users
 
 SUFFIXES = [".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx", ".csv.gz", ".zip"]
@@ -73,7 +73,8 @@ def test_an_input_is_never_replaced(saved, clean_text, tmp_path, monkeypatch):
     with path.open() as redirected:
         monkeypatch.setattr("sys.stdin", open(redirected.fileno(), closefd=False))  # noqa: SIM115
         piped = load("-")
-    for source in (path, read_ratings(path).iloc[:2], piped):
+    derived = IndexedRatings.of(read_ratings(path), piped.scale)
+    for source in (path, read_ratings(path).iloc[:2], piped, derived):
         with pytest.raises(InputError, match="replace the input"):
             write_ratings(source, link)
     with pytest.raises(InputError, match="replace the input"):
