@@ -1,6 +1,7 @@
 """What a signal hands to the search."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from shilltest.errors import require_between
 DEFAULT_SENSITIVITY = 0.5
 FEWEST_MEMBERS = 3
 _MARGIN = 1.6
+_MOST_CAMPAIGNS = 25
+_MOST_ATTACKED = 0.02  # of the items with ten ratings or more
+_ABOVE_THE_RUN = 3.0
 
 
 @dataclass(frozen=True)
@@ -41,3 +45,20 @@ def required_evidence(votes: Votes) -> float:
 def search_cost(votes: Votes) -> float:
     """The surprise, in nats, that one of this many votes is expected to show by chance."""
     return float(np.log(max((votes.tally >= FEWEST_MEMBERS).sum(), 200)))
+
+
+def against_the_run(votes: Votes, leads: Iterable[Lead]) -> list[Lead]:
+    """One signal's leads, scaled down if it points at very many separate sets of accounts.
+
+    That is a habit of this public rather than so many attacks, and a lead must stand out from it.
+    """
+    ranked = sorted(leads, key=lambda lead: -lead.strength)
+    left = max(_MOST_CAMPAIGNS, round(_MOST_ATTACKED * (votes.item_counts >= 10).sum()))
+    seen = np.zeros(votes.n_users, dtype=bool)
+    for lead in ranked:
+        left -= seen[lead.users].mean() < 0.5
+        seen[lead.users] = True
+        if left == 0:
+            bar = max(_ABOVE_THE_RUN * lead.strength, 1)
+            return [replace(one, strength=one.strength / bar) for one in ranked]
+    return ranked

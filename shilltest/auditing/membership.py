@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.special import expit
+from scipy.special import expit, rel_entr
 
 from shilltest.auditing.leads import FEWEST_MEMBERS, Lead, required_evidence
 from shilltest.auditing.signals.bursts import timing_odds
@@ -22,6 +22,7 @@ _SHARPNESS = 2.0  # without it, small doubtful weights add up and blur the group
 _NEGLIGIBLE = 0.02
 _SAMPLED_USERS = 2000
 _CORE_ODDS = 5.0  # how much likelier than chance a core item must be among members
+_CORE_DISSENT = 0.7  # nats per rating
 _ALIKE = 30  # items on each side, by popularity, that a core item is compared with
 _LARGEST_CORE = 200
 _HABIT_PRIOR = 10
@@ -60,29 +61,34 @@ def grow(votes: Votes, lead: Lead, traits: np.ndarray, shapes: RatingShapes) -> 
 def _core(votes: Votes, cast: np.ndarray, size: float) -> np.ndarray:
     """Items that the group rates far more than equally popular ones, or unlike anyone else."""
     own = cast.sum(axis=1)
-    order = np.argsort(np.rint(votes.item_counts - own), kind="stable")
-    means = uniform_filter1d(own[order], _ALIKE, mode="reflect")
-    places = np.flatnonzero(own[order] >= max(FEWEST_MEMBERS - 0.5, 0.04 * size))
-    # The busier side, since filler may stop short at some popularity.
-    sides = [np.clip(places + step, 0, len(order) - 1) for step in (-_ALIKE // 2, _ALIKE // 2 + 1)]
-    items = order[places]
-    presence = _marked_surprise(own[items], size, np.maximum(*means[sides]) / size)
+    items = np.flatnonzero(own >= max(FEWEST_MEMBERS - 0.5, 0.04 * size))
+    as_filler = _as_filler(own, np.rint(votes.item_counts - own))[items] / size
+    rate = np.minimum(own[items] / (size + 0.5), 1)
+    marked = rate * (1 - as_filler) >= _CORE_ODDS * as_filler * (1 - rate)
+    presence = marked * excess_surprise(own[items], size, as_filler)
 
     usual = (votes.tally.sum(axis=0) + 1) / len(votes)
     others = np.maximum(votes.tally[items] - cast[items], 0) + 2 * usual
     chance = np.maximum(others / others.sum(axis=1, keepdims=True), cast.sum(axis=0) / own.sum())
-    dissent = _marked_surprise(cast[items], own[items, None], chance).max(axis=1)
+    dissent = rel_entr(cast[items], own[items, None] * chance).sum(axis=1)
+    dissent = np.where(dissent >= _CORE_DISSENT * own[items], dissent - votes.n_levels / 4, 0)
 
     surprise = presence + dissent
     strongest = np.argsort(-surprise, kind="stable")[:_LARGEST_CORE]
     return items[strongest[surprise[strongest] >= 0.8 * required_evidence(votes)]]
 
 
-def _marked_surprise(hits: np.ndarray, tries: np.ndarray | float, chance: np.ndarray) -> np.ndarray:
-    """The surprise of so many hits, if their odds are several times the chance ones."""
-    rate = np.minimum(hits / (tries + 0.5), 1)
-    marked = rate * (1 - chance) >= _CORE_ODDS * chance * (1 - rate)
-    return marked * excess_surprise(hits, tries, chance)
+def _as_filler(own: np.ndarray, fame: np.ndarray) -> np.ndarray:
+    """Per item, how many members would rate it as filler, going by items of about its fame.
+
+    The busier side counts, since filler may stop short at some popularity.
+    """
+    order = np.argsort(fame, kind="stable")
+    places = np.argsort(order)
+    below, above = np.clip([places - _ALIKE // 2, places + _ALIKE // 2 + 1], 0, len(own) - 1)
+    raters, famous = uniform_filter1d(np.array([own[order], fame[order]]), _ALIKE)
+    nearness = np.minimum(2 * (fame + 1) / (famous[above] + 1), 1)
+    return np.maximum(raters[below], raters[above] * nearness)
 
 
 def _prior_odds(design: np.ndarray, weights: np.ndarray) -> np.ndarray:

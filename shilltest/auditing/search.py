@@ -1,18 +1,24 @@
 """The search for groups: follow the strongest lead, set its group aside, and look again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
-from shilltest.auditing.leads import FEWEST_MEMBERS
+from shilltest.auditing.leads import FEWEST_MEMBERS, Lead
 from shilltest.auditing.membership import grow
 from shilltest.auditing.signals.collusion import praise_odds, rings
 from shilltest.auditing.survey import Survey
 from shilltest.auditing.votes import Votes
 
 FEWEST_USERS, FEWEST_ITEMS = 30, 10
-_PASSES = 3
+_PASSES = 4
 _STALE_SHARE = 0.15
+_FRESH_SHARE = 0.25
+_FOLLOW_UP = 0.6  # of the strength, for a lead that adds to a group already found
+_MOST_LEADS = 300
+_SIGNALS_OF_ACCOUNTS = ("choice", "twins")
+_EASILY_SKEWED = ("spike", "style")
 _SAME_CORE = 0.5
 _UNFLAGGED = -0.05  # the highest log odds of an account outside every group
 
@@ -69,22 +75,53 @@ def find_groups(survey: Survey, least: float, fakes: np.ndarray) -> tuple[list[G
 def _follow_leads(
     survey: Survey, least: float, fakes: np.ndarray
 ) -> tuple[list[Group], np.ndarray]:
-    groups = []
+    groups: dict[int, Group] = {}
+    owners = np.full(survey.votes.n_users, -1)
     log_odds = np.full(survey.votes.n_users, -np.inf)
-    for lead in survey.leads(least, fakes):
-        free = log_odds <= 0
-        if free[lead.users].mean() < 1 - _STALE_SHARE:
+    for number, lead in enumerate(survey.leads(least * _FOLLOW_UP, fakes)[:_MOST_LEADS]):
+        taken = owners[lead.users]
+        kin = [
+            owner
+            for owner, count in zip(*np.unique(taken[taken >= 0], return_counts=True), strict=True)
+            if count >= 2 and groups[owner].signal == lead.signal in _SIGNALS_OF_ACCOUNTS
+        ]
+        if kin and (taken < 0).sum() >= max(2, _FRESH_SHARE * len(taken)):
+            lead = _joined(lead, [groups[owner] for owner in kin])
+        elif (taken >= 0).mean() > _STALE_SHARE or lead.strength < _bar(lead, least, groups):
             continue
+        else:
+            kin = []
         found = grow(survey.votes, lead, survey.traits, survey.shapes)
         if found is None:
             continue
         # An account is no more suspect than its group.
         odds = -np.logaddexp(-found.log_odds + np.log(least), -2 - 6 * (lead.strength - least))
-        members = np.flatnonzero((odds > 0) & free)
+        open_ = np.isin(owners, [-1, *kin])
+        members = np.flatnonzero((odds > 0) & open_)
         if len(members) >= FEWEST_MEMBERS:
-            groups.append(Group(lead.signal, lead.strength, members, found.core))
-            log_odds = np.maximum(log_odds, odds)
-    return groups, log_odds
+            log_odds[open_] = np.where(owners < 0, np.maximum(log_odds, odds), odds)[open_]
+            owners[open_], owners[members] = -1, number
+            groups = {owner: group for owner, group in groups.items() if owner not in kin}
+            groups[number] = Group(lead.signal, lead.strength, members, found.core)
+    return list(groups.values()), log_odds
+
+
+def _bar(lead: Lead, least: float, groups: dict[int, Group]) -> float:
+    """The strength to go on with. A group skews the signals, so lesser leads wait for a new pass."""
+    if not groups:
+        return least
+    skewed = lead.signal in _EASILY_SKEWED and any(x.signal != lead.signal for x in groups.values())
+    return np.inf if skewed else 1.5 * least
+
+
+def _joined(lead: Lead, kin: list[Group]) -> Lead:
+    """One lead for a campaign whose accounts each rate only some of its targets."""
+    return replace(
+        lead,
+        strength=max(lead.strength, *(group.strength for group in kin)),
+        users=reduce(np.union1d, [group.users for group in kin], lead.users),
+        items=reduce(np.union1d, [group.core for group in kin], lead.items),
+    )
 
 
 def _renumbered(group: Group, users: np.ndarray, items: np.ndarray) -> Group:

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from shilltest.auditing.leads import Lead
+from shilltest.auditing.leads import Lead, against_the_run
 from shilltest.auditing.signals.bursts import burst_leads
 from shilltest.auditing.signals.choice import Blindness, blind_choice
 from shilltest.auditing.signals.lockstep import (
@@ -25,6 +25,8 @@ from shilltest.auditing.votes import Votes
 SIGNALS = ("choice", "twins", "style", "labels", "lockstep", "spike", "burst", "collusion")
 _UNUSUAL_STYLE = 1.8
 _STYLE_TRUST = 0.65  # people with one style may well share a taste
+_SHORTEST_STYLE = 5
+_THROWAWAY_LENGTH = 0.15  # of the median profile
 _HINT_WEIGHT = 0.4
 
 
@@ -36,8 +38,12 @@ class Survey:
         self.signals = signals
 
     @cached_property
-    def choice(self) -> Blindness:
+    def _choices(self) -> tuple[Blindness, Blindness]:
         return blind_choice(self.votes)
+
+    @property
+    def choice(self) -> Blindness:
+        return self._choices[0]
 
     @cached_property
     def twins(self) -> Twins:
@@ -71,14 +77,15 @@ class Survey:
             "spike": spike_leads(votes, self.spikes, least),
             "burst": burst_leads(votes, least),
         }
-        found = chain(*(leads for signal, leads in sources.items() if signal in self.signals))
+        found = chain(*(against_the_run(votes, sources[x]) for x in sources if x in self.signals))
         return sorted((lead for lead in found if lead.strength >= least), key=lambda x: -x.strength)
 
     def _choice_leads(self) -> Iterator[Lead]:
-        doubts = _doubts(self.choice.any_way, 10)
-        for odds in self.choice:
-            leads = shared_vote_leads(self.votes, "choice", odds, self.spikes)
-            yield from (replace(lead, doubts=doubts) for lead in reinforced(self.votes, leads))
+        for blindness in self._choices:
+            doubts = _doubts(blindness.any_way, 10)
+            for odds in blindness:
+                leads = shared_vote_leads(self.votes, "choice", odds, self.spikes)
+                yield from (replace(lead, doubts=doubts) for lead in reinforced(self.votes, leads))
 
     def _twin_leads(self) -> Iterator[Lead]:
         _, odds, shared = self.twins
@@ -88,8 +95,12 @@ class Survey:
             yield replace(lead, doubts=doubts)
 
     def _style_leads(self) -> Iterator[Lead]:
-        if not self.votes.scale.counts:
-            oddness = unusual_style(self.style) - _UNUSUAL_STYLE
+        if self.votes.scale.counts:
+            return
+        lengths = self.votes.user_counts
+        unusual = (unusual_style(self.style) - _UNUSUAL_STYLE) * (lengths >= _SHORTEST_STYLE)
+        throwaway = np.median(lengths) * _THROWAWAY_LENGTH - lengths
+        for oddness in unusual, throwaway:
             for lead in shared_vote_leads(self.votes, "style", oddness, self.spikes):
                 yield replace(lead, strength=lead.strength * _STYLE_TRUST)
 
@@ -103,6 +114,7 @@ class Survey:
         lengths = self.votes.user_counts
         major = [
             *(np.arcsinh(odds / 3) for odds in self.choice),
+            np.arcsinh(self._choices[1].any_way / 3),
             np.arcsinh(2 * self.choice.any_way / (lengths + 3)),
             np.arcsinh(np.maximum(self.twins.log_odds, -5) / 5),
         ]

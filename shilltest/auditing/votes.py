@@ -11,7 +11,7 @@ from shilltest.ratings import IndexedRatings, Scale
 
 _MOST_LEVELS = 11
 _RATING_BINS, _COUNT_BINS = 7, 4
-_ITEMS_PER_TIER = 25
+_ITEMS_PER_TIER, _ITEMS_PER_WIDE_TIER = 25, 12
 
 
 class Votes(IndexedRatings):
@@ -122,14 +122,15 @@ class Votes(IndexedRatings):
 
     @cached_property
     def tiers(self) -> np.ndarray:
-        """Each item's class of popularity: within a factor of two, but never only a few items."""
+        """Each item's class of popularity: an octave, or more if that holds few items."""
         octaves = np.log2(self.item_counts).astype(int)
         sizes = np.bincount(octaves)
         tier_of = np.zeros(len(sizes), dtype=np.int32)
-        tier = filled = 0
+        tier, filled, first = 0, 0, len(sizes) - 1
         for octave in reversed(range(len(sizes))):
-            if filled >= _ITEMS_PER_TIER and sizes[: octave + 1].sum() >= _ITEMS_PER_TIER:
-                tier, filled = tier + 1, 0
+            enough = _ITEMS_PER_TIER if first - octave < 2 else _ITEMS_PER_WIDE_TIER
+            if filled >= enough and sizes[: octave + 1].sum() >= _ITEMS_PER_WIDE_TIER:
+                tier, filled, first = tier + 1, 0, octave
             tier_of[octave] = tier
             filled += sizes[octave]
         return tier_of[octaves]

@@ -11,6 +11,7 @@ from shilltest.auditing.votes import Votes
 _CONTEXT = 32  # items of a profile that each of its ratings is compared with
 _TABLE_CELLS = 1 << 21
 _BLOCK_ROWS = 4096
+_SHORTEST = 4
 _POOL_RATIO = 1.25
 _SELECTED = 0.25  # the share of a profile that may be picked to look tasteful
 _OUTSIDE_POOL = 0.03  # targets and decoys come from outside the filler's pool
@@ -28,25 +29,42 @@ class Blindness(NamedTuple):
     by_popularity: np.ndarray
 
 
-def blind_choice(votes: Votes) -> Blindness:
-    """Compare blind draws with taste: how others choose who share items with the user."""
+def blind_choice(votes: Votes) -> tuple[Blindness, Blindness]:
+    """Compare blind draws with taste: how others choose who share items with the user.
+
+    The second result leaves out ratings at the ends of the scale. Many targets make a profile
+    look tasteful, since the other fakes rate them too; what remains is then its filler.
+    """
     popularity, lift = _taste(votes)
-    partly = _SELECTED * popularity * lift + (1 - _SELECTED) / votes.n_items
-    by_taste, by_popularity, with_decoys = (
-        _log_likelihood(votes, chances) for chances in (popularity * lift, popularity, partly)
+    mild = (votes.positions > 0) & (votes.positions < 1)
+    return _blindness(votes, popularity, lift, slice(None)), _blindness(
+        votes, popularity, lift, np.flatnonzero(mild)
     )
-    sizes, uniform = _uniform_draws(votes)
+
+
+def _blindness(
+    votes: Votes, popularity: np.ndarray, lift: np.ndarray, rows: np.ndarray | slice
+) -> Blindness:
+    users, popularity, tasteful = votes.user_codes[rows], popularity[rows], (popularity * lift)[rows]
+    lengths = np.bincount(users, minlength=votes.n_users)
+
+    def log_likelihood(chances: np.ndarray) -> np.ndarray:
+        taken = np.bincount(users, chances, votes.n_users)
+        return np.bincount(users, np.log(chances), votes.n_users) + lengths * _no_repeats(taken)
+
+    by_taste, by_popularity = log_likelihood(tasteful), log_likelihood(popularity)
+    with_decoys = log_likelihood(_SELECTED * tasteful + (1 - _SELECTED) / votes.n_items)
+    sizes, uniform = _uniform_draws(votes, rows)
     narrow = sizes <= max(votes.n_items / 2, sizes[0])
     from_top = logsumexp(uniform[narrow], axis=0) - np.log(narrow.sum())
     from_all = logsumexp([*uniform[~narrow], with_decoys], axis=0) - np.log((~narrow).sum() + 1)
     any_way = logsumexp([from_top, from_all, by_popularity - 1], axis=0) - 1
     otherwise = np.logaddexp(by_taste, from_all - 2)
-    return Blindness(any_way - by_taste, from_top - otherwise, by_popularity - otherwise - 1)
-
-
-def _log_likelihood(votes: Votes, chances: np.ndarray) -> np.ndarray:
-    taken = votes.sum_by_user(chances)
-    return votes.sum_by_user(np.log(chances)) + votes.user_counts * _no_repeats(taken)
+    odds = np.array([any_way - by_taste, from_top - otherwise, by_popularity - otherwise - 1])
+    # In a tiny profile, the very item that would tie it to others makes it look odd. One that
+    # holds most of the catalog has hardly chosen at all.
+    mute = (lengths < _SHORTEST) | (2 * votes.user_counts > votes.n_items)
+    return Blindness(*np.where(mute, np.minimum(odds, 0), odds))
 
 
 def _no_repeats(taken: np.ndarray) -> np.ndarray:
@@ -55,17 +73,17 @@ def _no_repeats(taken: np.ndarray) -> np.ndarray:
     return 1 + xlog1py(1 - taken, -taken) / taken
 
 
-def _uniform_draws(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
+def _uniform_draws(votes: Votes, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
     """Sizes of pools of popular items; and for each, each profile's log likelihood as a draw."""
     n_pools = max(int(np.log(votes.n_items / 10) / np.log(_POOL_RATIO)), 1)
     sizes = (votes.n_items / _POOL_RATIO ** np.arange(n_pools)[::-1]).astype(int)
     ranks = np.argsort(np.argsort(-votes.item_counts, kind="stable"))
     first_pool = np.searchsorted(sizes, ranks, side="right")
-    cells = first_pool[votes.item_codes] * votes.n_users + votes.user_codes
+    cells = first_pool[votes.item_codes[rows]] * votes.n_users + votes.user_codes[rows]
     inside = np.bincount(cells, minlength=n_pools * votes.n_users).reshape(n_pools, -1).cumsum(0)
     stray = _OUTSIDE_POOL / votes.n_items
     chance = (1 - _OUTSIDE_POOL) / sizes[:, None] + stray
-    lengths = votes.user_counts
+    lengths = inside[-1]
     return sizes, (
         inside * np.log(chance)
         + (lengths - inside) * np.log(stray)

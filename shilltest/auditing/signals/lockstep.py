@@ -22,6 +22,8 @@ _SAMPLED_MEMBERS = 100
 _MOST_RATERS = 0.35  # sharing an item that more users than this have rated says nothing
 _SHARP_EDGE = 0.55
 _MOST_RELATED = 0.15
+_SERIES_FROM = 0.5
+_LONGEST_SAGA = 4  # people rate all of a trilogy or one part, which looks like a sharp edge
 
 
 class Lockstep(NamedTuple):
@@ -58,7 +60,7 @@ def lockstep_leads(votes: Votes, lockstep: Lockstep, least: float) -> Iterator[L
             users, items = block
             tried[users] = True
             strength = _evidence(votes, users, items) / required
-            if strength >= least:
+            if strength >= least and len(items) > _LONGEST_SAGA:
                 yield Lead("lockstep", strength, users, items)
 
 
@@ -76,8 +78,8 @@ def same_vote_leads(votes: Votes, spikes: np.ndarray, least: float) -> Iterator[
         ):
             users, cast = block
             strength = _evidence(split, users, cast) / required_evidence(votes)
-            if strength >= least:
-                yield Lead("lockstep", strength, users, np.unique(item_of[cast]))
+            if strength >= least and not _is_series(votes, users, item_of[cast]):
+                yield Lead("lockstep", strength, users, item_of[cast])
 
 
 def _nearest(votes: Votes) -> np.ndarray:
@@ -139,7 +141,9 @@ def _held(votes: Votes, items: np.ndarray, n_members: int) -> tuple[np.ndarray, 
     """Per user: the share of the items held beyond chance, the number held, and that chance."""
     counts = np.bincount(votes.user_codes[votes.rows_of_items(items)], minlength=votes.n_users)
     rate = max(votes.item_counts[items].mean() - n_members, 0.5) / len(votes)
-    chance = np.minimum(chance_to_rate(votes.user_counts * rate), 0.9)
+    # In dense data, a user who rates nearly everything holds any set of items.
+    of_the_rest = (votes.user_counts - counts) / max(votes.n_items - len(items), 1)
+    chance = np.minimum(np.maximum(chance_to_rate(votes.user_counts * rate), of_the_rest), 0.9)
     return (counts / len(items) - chance) / (1 - chance), counts, chance
 
 
@@ -154,14 +158,27 @@ def _evidence(votes: Votes, users: np.ndarray, items: np.ndarray) -> float:
     if not len(outside):  # editions of one product, say, that share their reviews
         return 0.0
     fringe = np.sort(held[outside])[-max(len(users) // 4, _NEIGHBORS) :].mean()
-    companions = (counts[outside] - 1) / (len(items) - 1) - chance[outside]
-    related = max(np.average(companions / (1 - chance[outside]), weights=counts[outside]), 0)
-    if held[users].mean() - fringe < _SHARP_EDGE or related > _MOST_RELATED:
+    related = _relatedness(counts[outside], chance[outside], len(items))
+    blurred = held[users].mean() - fringe < _SHARP_EDGE
+    if blurred or related > _MOST_RELATED or chance[users].mean() > 0.5:
         return 0.0
     natural = chance[users] + (1 - chance[users]) * 3 * related
     surprise = excess_surprise(counts[users], len(items), natural).mean() * (len(users) - 1)
     blocks = _log_choose(votes.n_users, len(users)) + _log_choose(votes.n_items, len(items))
     return float(surprise - blocks)
+
+
+def _relatedness(counts: np.ndarray, chance: np.ndarray, n_items: int) -> float:
+    """The share of a set's other items, beyond chance, that goes with rating one of them."""
+    companions = ((counts - 1) / (n_items - 1) - chance) / (1 - chance)
+    return max(float(companions @ counts / max(counts.sum(), 1)), 0)
+
+
+def _is_series(votes: Votes, users: np.ndarray, items: np.ndarray) -> bool:
+    """Whether outsiders rate these items together too, only with other ratings."""
+    _, counts, chance = _held(votes, items, len(users))
+    counts[users] = 0
+    return _relatedness(counts, chance, len(items)) > _SERIES_FROM
 
 
 def _log_choose(n: int, k: int) -> float:

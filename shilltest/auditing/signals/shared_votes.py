@@ -18,6 +18,7 @@ from shilltest.auditing.statistics import (
 from shilltest.auditing.votes import Votes
 
 _COMPARED_LEADS = 100
+_SPREAD_PER_SHARE = 0.7
 
 
 def shared_vote_leads(
@@ -100,6 +101,8 @@ def _scan(
     totals = (votes.tally @ np.eye(n_bands)[bands]).ravel()
     kinds = (votes.tiers[:, None] * n_bands + np.arange(n_bands)).ravel()
     shares = totals / np.maximum(np.bincount(kinds, totals), 1)[kinds]
+    # Odd accounts may pay no heed to the differences in popularity within a tier.
+    shares = np.maximum(shares, 1 / np.bincount(kinds)[kinds])
     n_kinds, n_suspects = kinds.max() + 1, ranks.max() + 1
     habits = np.bincount(ranks * n_kinds + kinds[columns], minlength=n_suspects * n_kinds)
     expected = habits.reshape(-1, n_kinds).cumsum(axis=0)[ranks, kinds[columns]] * shares[columns]
@@ -110,11 +113,11 @@ def _scan(
     met, odd, voters = hits[open_], ranks[open_] + 1, totals[columns[open_]]
     chance = expected[open_] / odd
     # Where many accounts are odd, they are a part of the public, with favorites of its own.
-    spread = NATURAL_SPREAD + 0.6 * (odd - met) / votes.n_users
+    spread = NATURAL_SPREAD + _SPREAD_PER_SHARE * (odd - met) / votes.n_users
     over_habit = log_odds(met, odd) - logit(chance)
     over_others = log_odds(met, odd) - log_odds(voters - met, votes.n_users - odd)
     for_accounts = tempered(excess_surprise(met, odd, chance), over_habit, spread)
     for_column = tempered(excess_surprise(met, voters, odd / votes.n_users), over_others, spread)
     # Three or four may be one household.
-    evidence[open_] = np.minimum(1.5 * for_accounts, for_column) * (1 - 2 / met**2)
+    evidence[open_] = np.minimum(1.5 * for_accounts, for_column) * (1 - 3 / met**2)
     return hits, evidence

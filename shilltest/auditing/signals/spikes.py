@@ -8,6 +8,7 @@ from shilltest.auditing.leads import Lead, required_evidence
 from shilltest.auditing.votes import Votes
 
 _FEWEST_RATINGS = 5
+_LEAST_ALONE = 14.0  # nats: a small file gives the model too few items to be sure with less
 _FITTED_ITEMS = 200
 _ANY_TOTAL = 100.0  # the variance that all of an item's log counts share
 # Standard deviations, between items, of the slope, the bend and the roughness of log counts.
@@ -72,6 +73,6 @@ def spike_evidence(votes: Votes, shapes: RatingShapes) -> np.ndarray:
 
 def spike_leads(votes: Votes, evidence: np.ndarray, least: float) -> Iterator[Lead]:
     """The voters behind each spike that is strong enough with no other sign."""
-    strengths = evidence / required_evidence(votes)
+    strengths = evidence / max(required_evidence(votes), _LEAST_ALONE)
     for item, level in np.argwhere(strengths >= least):
         yield Lead("spike", strengths[item, level], votes.voters(item, level), np.array([item]))
