@@ -22,6 +22,10 @@ def plain_numbers(cells: pd.Series) -> np.ndarray | None:
     """The cells as floats if each is a number as programs write it, or missing."""
     if cells.dtype.kind in "biuf":
         return cells.to_numpy(dtype=float, na_value=np.nan)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        levels = plain_numbers(pd.Series(cells.cat.categories))
+        # A missing cell has the code -1.
+        return None if levels is None else np.append(levels, np.nan)[cells.cat.codes.to_numpy()]
     return cast_texts(cells, pa.float64())
 
 
@@ -47,7 +51,8 @@ def text_to_floats(texts: pd.Series) -> np.ndarray:
 
 def distinct_texts(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
     """Each cell's number among the distinct cells, and those as trimmed text."""
-    codes, distinct = pd.factorize(cells.astype("str"), use_na_sentinel=False)
+    hashable = cells.astype("str") if cells.dtype == object else cells
+    codes, distinct = pd.factorize(hashable, use_na_sentinel=False)
     return codes, as_text(pd.Series(distinct))
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count, islice
 from typing import Any
 
@@ -22,6 +23,8 @@ LONGEST_CSV_CELL = 2**17 - 1  # the csv module refuses longer ones
 _NO_QUOTING = {"quotechar": None, "quoting": csv.QUOTE_NONE}
 _BLOCK_BYTES = 2**21
 _NARROW = 4
+_PEEK, _FEW_IN_PEEK = 500, 50
+_FEW_TEXTS = pa.dictionary(pa.int8(), pa.string())
 _LINE_END = r"\r\n?|\n"
 
 
@@ -134,32 +137,47 @@ def _split_block(
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(labels, pa.string()), check_utf8=False),
     )
-    return [[*map(_integers_if_exact, column.chunks)] for column in parsed.columns], ragged
+    return [[*map(_compact, column.chunks)] for column in parsed.columns], ragged
 
 
-def _integers_if_exact(texts: pa.Array) -> pa.Array:
-    """Integers hash and compare several times faster than text, and take half the memory."""
+def _compact(texts: pa.Array) -> pa.Array:
+    """The same cells in less memory, since fresh memory costs as much time as the parsing."""
     if not len(texts):
         return texts
+    if (integers := _exact_integers(texts)) is not None:
+        return integers
+    if len(texts[:_PEEK].unique()) <= _FEW_IN_PEEK:
+        encoded = texts.dictionary_encode()
+        if len(encoded.dictionary) <= np.iinfo(np.int8).max:
+            return encoded.cast(_FEW_TEXTS)
+    return texts
+
+
+def _exact_integers(texts: pa.Array) -> pa.Array | None:
     _, offsets, letters = texts.buffers()
     starts = np.frombuffer(offsets, np.int32)[texts.offset :][: len(texts) + 1]
     lengths = np.diff(starts)
     if lengths.min() == 0:
-        return texts
+        return None
     first = np.frombuffer(letters, np.uint8).take(starts[:-1])
     # A sign, a leading zero or 0x would not survive.
     if first.max() > ord("9") or ((first < ord("1")) & (lengths > 1)).any():
-        return texts
-    try:
-        texts[:100].cast(pa.int64())  # a failing cast is slow, so a few cells go first
-        return texts.cast(pa.int64())
-    except pa.ArrowInvalid:
-        return texts
+        return None
+    for kind in (pa.uint32(), pa.int64()):
+        with suppress(pa.ArrowInvalid):
+            texts[:100].cast(kind)  # a failing cast is slow, so a few cells go first
+            return texts.cast(kind)
+    return None
 
 
 def _joined(chunks: list[pa.Array]) -> pd.Series:
-    if {chunk.type for chunk in chunks} == {pa.int64()}:
-        return pd.Series(np.concatenate([chunk.to_numpy() for chunk in chunks]), copy=False)
+    kinds = {chunk.type for chunk in chunks}
+    if kinds and all(map(pa.types.is_integer, kinds)):
+        integers = np.concatenate([chunk.to_numpy() for chunk in chunks], dtype=np.int64)
+        return pd.Series(integers, copy=False)
+    if kinds == {_FEW_TEXTS}:
+        with suppress(pa.ArrowInvalid):  # the blocks together may have too many texts
+            return pa.chunked_array(chunks).unify_dictionaries().to_pandas()
     texts = [chunk.cast(pa.large_string()) for chunk in chunks]
     return pa.chunked_array(texts, pa.large_string()).to_pandas()
 

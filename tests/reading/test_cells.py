@@ -8,6 +8,8 @@ from shilltest import InputError, read_ratings
 from shilltest.ratings import load
 from shilltest.ratings.ids import find_ids
 
+pytestmark = pytest.mark.usefixtures("either_storage")
+
 
 def table(header, *rows):
     return "\n".join([header, *rows]) + "\n"

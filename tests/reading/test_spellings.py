@@ -85,6 +85,7 @@ SPELLINGS = {
 }
 
 
+@pytest.mark.usefixtures("either_storage")
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_spelling_reads_as_the_clean_file(saved, clean_text, clean, spelling):
     assert_frame_equal(read_ratings(saved(SPELLINGS[spelling](clean_text))), clean)
@@ -196,6 +197,13 @@ def test_a_file_split_into_blocks_reads_as_a_whole(saved, monkeypatch):
     data = load(saved("user,item,rating\r\n" + "\r\n".join(rows)))
     assert data.frame["user"].tolist() == [row.split(",")[0] for row in np.delete(rows, 200)]
     assert data.notes == ("Dropped 1 row with a blank rating (line 202).",)
+
+
+def test_blocks_with_different_texts(saved, monkeypatch):
+    monkeypatch.setattr(splitting, "_BLOCK_BYTES", 400)
+    rows = [[f"u{n // 3}", n % 3 + 2**32 * (n > 500), 1.5 + n // 200] for n in range(600)]
+    text = "".join(f"{user},{item},{rating}\n" for user, item, rating in rows)
+    assert read_ratings(saved(text)).to_numpy().tolist() == rows
 
 
 @pytest.mark.parametrize(
