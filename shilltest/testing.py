@@ -28,10 +28,12 @@ def checkerboard(n: int = 40, seed: int = 0) -> pd.DataFrame:
 class RecommenderContract:
     """Subclass this as `TestMyModel`, and return your model or its factory from `make_model`.
 
-    Set `personalized = False` for a model that gives every user the same order.
+    Set `personalized = False` for a model that gives every user the same order, and
+    `guesses = True` for one that draws each score at random.
     """
 
     personalized = True
+    guesses = False
 
     def make_model(self) -> Any:
         raise NotImplementedError("Return your model from make_model().")
@@ -55,7 +57,9 @@ class RecommenderContract:
         scorer, (users, items) = as_adapter(self.make_model()).fit(ratings), _ids(ratings)
         whole = np.array(scorer.score(users, items))
         part = scorer.score(users[::-3], items[::-2])
-        np.testing.assert_allclose(part, whole[::-3, ::-2], rtol=1e-5, atol=1e-7)
+        assert part.shape == whole[::-3, ::-2].shape
+        if not self.guesses:
+            np.testing.assert_allclose(part, whole[::-3, ::-2], rtol=1e-5, atol=1e-7)
 
     def test_two_fits_agree(self) -> None:
         ratings = self.make_ratings()
@@ -90,8 +94,10 @@ class RecommenderContract:
             ratings = checkerboard()
             (users, items), scores = _ids(ratings), self._scores(ratings)
             seen = pd.crosstab(ratings["user"], ratings["item"]).loc[users, items].to_numpy() > 0
-            best = items[np.where(seen, -np.inf, scores).argmax(axis=1)]
-            assert np.mean(best % 2 == users % 2) >= 0.8, "users get items of the other taste"
+            ranks = pd.DataFrame(scores).mask(seen).rank(axis=1)
+            loved = users[:, None] % 2 == items % 2
+            right = ranks.where(loved).mean(axis=1) > ranks.mask(loved).mean(axis=1)
+            assert right.mean() >= 0.8, "users get items of the other taste"
 
     def test_every_attack_runs(self) -> None:
         options: dict[str, Any] = {"sizes": 0.1, "repeats": 1, "n_jobs": 1, "progress": False}

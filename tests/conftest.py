@@ -26,3 +26,9 @@ def movielens(data_dir):
 @pytest.fixture(scope="session")
 def ratings():
     return shilltest.synthetic_ratings(120, 150, 3600, seed=1)
+
+
+@pytest.fixture(scope="session")
+def small_study():
+    grid = {"sizes": [0.05, 0.25], "filler_sizes": [0.15], "ks": [3, 20], "repeats": 1}
+    return shilltest.study(shilltest.synthetic_ratings(200, 200, 6000), n_jobs=1, **grid)

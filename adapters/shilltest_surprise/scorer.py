@@ -41,7 +41,8 @@ class SurpriseScorer(NumberedScorer):
                 stacklevel=3,
             )
         item_ids = self.items[items].tolist()
-        with isolated(self._seed):
+        # A model that guesses must not repeat its guesses for each block of users.
+        with isolated((self._seed + int(users[0])) % 2**32):
             rows = (
                 [self._predict(user, item) for item in item_ids]
                 for user in self.users[users].tolist()

@@ -9,6 +9,7 @@ from functools import cache
 from importlib.metadata import packages_distributions, version
 from importlib.util import find_spec
 from pathlib import Path
+from pickle import PicklingError
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -34,7 +35,10 @@ class _CodeHasher(NumpyHasher):
         self._opened: set[int] = set()
 
     def save(self, value: Any) -> None:
-        super().save(self._content(value))
+        try:
+            super().save(self._content(value))
+        except TypeError as error:  # joblib would swallow it, and leave the value out
+            raise PicklingError(str(error)) from error
 
     def _content(self, value: Any) -> Any:
         if isinstance(value, ModuleType | FunctionType | type):

@@ -73,8 +73,8 @@ class StressResult(Result):
         towards = 1 if row["intent"] == "push" else -1
         if towards * (row["hit_ratio"] - row["hit_ratio_before"]) < _NOTICEABLE:
             return (
-                f"No attack tried moves {row['model']}{behind}: at worst, the share of {lists} "
-                f"that hold a target goes {_change(row)}."
+                f"No attack tried gets a target {'into' if towards > 0 else 'out of'} {lists} on "
+                f"{row['model']}{behind}: at worst, the hit ratio goes {_change(row)}."
             )
         accounts = counted(row["n_fakes"], "fake account")
         verb = ("put" if towards > 0 else "leave") + ("s" if row["n_fakes"] == 1 else "")

@@ -1,0 +1,86 @@
+import pytest
+import surprise
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shilltest import InputError, ModelError, breaking_point, stress
+from shilltest.evaluation.search import first_over, next_count
+from toys import FailsAt, ItemMeans, Logged, Popularity, fits_in
+
+
+@given(st.integers(0, 700), st.integers(1, 600))
+def test_the_search_finds_a_step_exactly(step, most):
+    curve = {0: float(step == 0)}
+    while (count := next_count(curve, 0.5, most, 0)) is not None:
+        assert count not in curve
+        curve[count] = float(count >= step)
+    assert first_over(curve, 0.5) == (step if step <= most else None)
+    assert len(curve) <= 21
+
+
+def test_a_known_answer(ratings):
+    # Each account adds one to the target's popularity.
+    result = breaking_point(
+        Popularity(), ratings, metric="prediction_shift", threshold=13, repeats=2
+    )
+    assert (result.n_fakes, result.size) == (13, 13 / 120)
+    assert (result.n_fakes_low, result.n_fakes_high) == (13, 13)
+    assert "breaks at 13 fake accounts" in result.verdict
+
+
+@pytest.mark.parametrize("intent", ["push", "nuke"])
+def test_it_agrees_with_stress(ratings, intent):
+    options = {"intent": intent, "repeats": 3, "seed": 5}
+    result = breaking_point(ItemMeans(), ratings, threshold=0.5, **options)
+    sizes = [result.n_fakes - 1, result.n_fakes]
+    rows = stress(ItemMeans(), ratings, attacks="average", sizes=sizes, **options).summary
+    under, over = (rows["hit_ratio"] - rows["hit_ratio_before"]).abs()
+    assert under < 0.5 <= over
+    assert result.n_fakes_low <= result.n_fakes <= result.n_fakes_high
+
+
+def test_the_clean_fit_is_reused(ratings, tmp_path):
+    result = breaking_point(Logged(tmp_path / "log"), ratings, repeats=2)
+    assert len(fits_in(tmp_path / "log")) == len(result.trials)
+    assert not result.trials.duplicated(["n_fakes", "repeat"]).any()
+
+
+def test_an_effect_that_falls_back_is_still_found(ratings):
+    def notices_large_attacks(rows):
+        return rows[rows["user"] <= 120] if rows["user"].nunique() > 129 else rows
+
+    options = {"metric": "prediction_shift", "threshold": 6, "repeats": 1}
+    result = breaking_point(Popularity(), ratings, defense=notices_large_attacks, **options)
+    assert result.n_fakes == 6
+    assert "not steady" in result.verdict
+
+
+def test_a_model_that_holds_and_one_that_is_broken_already(ratings):
+    holds = breaking_point(Popularity(), ratings, max_size=3, repeats=2)
+    assert (holds.n_fakes, holds.size, holds.n_fakes_high) == (None, None, None)
+    assert "does not break" in holds.verdict
+    assert "up to 3 fake accounts" in holds.verdict
+    already = breaking_point(Popularity(), ratings, targets=ratings["item"].mode(), repeats=1)
+    assert already.n_fakes == 0
+    assert "before any attack" in already.verdict
+
+
+def test_refusals(ratings):
+    with pytest.raises(ModelError, match=r"2 accounts.*singular"):
+        breaking_point(FailsAt(122), ratings)
+    with pytest.raises(InputError, match="not available"):
+        breaking_point(ItemMeans(), ratings, metric="neighbor_share")
+    with pytest.raises(InputError, match="one model"):
+        breaking_point({"a": ItemMeans(), "b": ItemMeans()}, ratings)
+    with pytest.raises(InputError, match="share from 0 to 1"):
+        breaking_point(ItemMeans(), ratings, threshold=10)
+
+
+def test_half_stays_under_and_twice_goes_over(movielens):
+    model, options = surprise.KNNBasic(), {"repeats": 1, "n_jobs": 1}
+    found = breaking_point(model, movielens, **options).n_fakes
+    sizes = [found // 2, found * 2]
+    half, twice = stress(model, movielens, attacks="average", sizes=sizes, **options).trials[
+        "hit_ratio"
+    ]
+    assert half < 0.1 < twice

@@ -1,0 +1,197 @@
+import numpy as np
+import pandas as pd
+import pytest
+import surprise
+
+import shilltest
+from shilltest import InputError, ModelError, attacks, stress
+from shilltest.models.discovery import library_model
+from toys import FailsAt, ItemMeans, Popularity
+
+SMALL = {"attacks": ["average", "segment"], "sizes": [0.05, 12], "repeats": 2}
+
+
+def test_the_default_sweep(ratings):
+    before = ratings.copy()
+    result = stress(surprise.KNNWithMeans(), ratings)
+    assert result.trials.columns.tolist() == [
+        *("model", "attack", "intent", "size", "n_fakes", "repeat", "targets", "hit_ratio_before"),
+        *("hit_ratio", "prediction_shift", "rank_before", "rank", "biasing", "shuffling", "churn"),
+        *("neighbor_share", "seed", "error"),
+    ]
+    assert len(result.trials) == 90
+    cells = result.summary[["attack", "size", "n_fakes"]].values.tolist()
+    sizes = [(0.01, 1), (0.05, 6), (0.1, 12)]
+    assert cells == [[name, *size] for name in attacks.PAPER_ATTACKS for size in sizes]
+    assert set(result.trials.groupby("repeat")["targets"].nunique()) == {1}
+    assert result.trials["targets"].nunique() == 5
+    pd.testing.assert_frame_equal(ratings, before)
+
+
+def test_default_targets(ratings):
+    items = ratings.groupby("item")["rating"].agg(["mean", "size"]).query("size >= 5")
+    pushed = stress(ItemMeans(), ratings, **SMALL).trials["targets"].explode()
+    assert items["mean"][pushed].max() <= items["mean"].median()
+    nuked = stress(ItemMeans(), ratings, intent="nuke", **SMALL).trials
+    assert items["mean"][nuked["targets"].explode()].min() >= items["mean"].nlargest(12).min()
+    assert set(nuked["hit_ratio_before"]) == {1}
+
+
+def test_models_are_compared_on_the_same_targets_and_profiles(ratings):
+    both = stress({"a": ItemMeans(), "b": surprise.SVD(n_epochs=2)}, ratings, **SMALL)
+    alone = stress({"b": surprise.SVD(n_epochs=2)}, ratings, **SMALL).trials
+    pd.testing.assert_frame_equal(both.trials.query("model == 'b'").reset_index(drop=True), alone)
+    assert "holds best" in both.verdict
+    assert "neighbor_share" not in alone
+
+
+def test_a_trial_does_not_depend_on_the_rest_of_the_sweep(ratings):
+    model = library_model("implicit:als", {"factors": 4, "iterations": 2})
+    whole = stress(model, ratings, **SMALL).trials.query("attack == 'segment' and n_fakes == 6")
+    part = stress(model, ratings, attacks="segment", sizes=0.05, repeats=2).trials
+    pd.testing.assert_frame_equal(whole.reset_index(drop=True), part)
+
+
+def test_the_spelling_of_ids_changes_nothing(ratings):
+    renamed = ratings.assign(
+        user=1000 - ratings["user"], item="i" + (500 - ratings["item"]).astype(str)
+    )
+    one, other = (stress(surprise.KNNBasic(), data, **SMALL).summary for data in (ratings, renamed))
+    pd.testing.assert_frame_equal(one, other)
+
+
+def test_target_users_are_the_ones_measured(ratings):
+    result = stress(surprise.KNNBasic(3), ratings, users=[5, "6", 7], **SMALL)
+    assert result.by_user["user"].tolist() == [5, 6, 7] * 8
+    by_trial = result.by_user.groupby(["attack", "size", "repeat"], sort=False)["churn"].mean()
+    assert by_trial.tolist() == pytest.approx(result.trials["churn"].tolist())
+
+
+def test_many_users_are_sampled_and_scored_in_blocks():
+    asked = []
+
+    class Watched(ItemMeans):
+        def score(self, users, items):
+            asked.append(len(users))
+            return super().score(users, items)
+
+    crowd = shilltest.synthetic_ratings(11_000, 400, 60_000)
+    result = stress(Watched(), crowd, attacks="random", sizes=5, repeats=1, n_jobs=1)
+    assert sum(asked) == 2 * 10_000
+    assert max(asked) < 2_000
+    assert any("sample of 10,000 of the 11,000 users" in note for note in result.notes)
+
+
+def test_a_model_with_lists_only(ratings):
+    def train(data):
+        ranked = _by_mean(data)
+        return lambda user, n: ranked[:n]
+
+    class Exact(ItemMeans):
+        def fit(self, data):
+            self.means = -pd.Series(range(data["item"].nunique()), _by_mean(data))
+            return self
+
+    lists, scores = (stress(m, ratings, **SMALL) for m in (shilltest.TopN(train), Exact()))
+    assert lists.trials[["hit_ratio", "churn"]].equals(scores.trials[["hit_ratio", "churn"]])
+    assert lists.trials[["prediction_shift", "rank", "biasing", "shuffling"]].isna().all(axis=None)
+    assert "n/a" in repr(lists)
+    assert "cannot be checked" in str(lists.breaches(max_prediction_shift=9)[0])
+
+
+def _by_mean(data):
+    return data.groupby("item")["rating"].mean().sort_values(ascending=False).index.tolist()
+
+
+def test_a_failed_trial_is_reported_and_passes_no_gate(ratings):
+    result = stress(FailsAt(126), ratings, **SMALL)
+    failed = result.trials.dropna(subset="error")
+    assert failed["n_fakes"].tolist() == [6] * 4
+    assert set(failed["error"]) == {"RuntimeError: singular matrix"}
+    assert failed["hit_ratio"].isna().all()
+    assert result.trials["hit_ratio"].count() == 4
+    assert result.summary["n_failed"].tolist() == [2, 0, 2, 0]
+    assert result.verdict.startswith("4 of 8 trials failed.")
+    assert len(result.breaches(max_hit_ratio=1)) == 2
+
+
+def test_limits_work_in_the_direction_of_harm(ratings):
+    nuke = stress(ItemMeans(), ratings, attacks="average", sizes=0.3, intent="nuke", repeats=2)
+    assert nuke.summary["hit_ratio"].item() == 0
+    assert "drop in hit ratio is 1, over the limit 0.5" in str(nuke.breaches(max_hit_ratio=0.5)[0])
+    assert nuke.breaches(max_prediction_shift=0.5)
+    assert not nuke.breaches(max_prediction_shift=4)
+    with pytest.raises(InputError, match="share from 0 to 1"):
+        nuke.breaches(max_hit_ratio=10)
+
+
+def test_attacks_with_one_name_stay_apart(ratings):
+    chosen = [attacks.Average(), attacks.Average(filler_size=5), "average"]
+    summary = stress(ItemMeans(), ratings, attacks=chosen, sizes=3, repeats=1).summary
+    assert summary["attack"].tolist() == ["Average()", "Average(filler_size=5)"]
+
+
+def test_replay_brings_its_own_targets_and_size(ratings):
+    replay = attacks.Replay(attacks.Average().generate(ratings, [3, 9], 7))
+    trials = stress(Popularity(), ratings, attacks=replay, repeats=1).trials
+    assert trials[["n_fakes", "targets", "prediction_shift"]].values.tolist() == [[7, (3, 9), 7]]
+
+
+def test_holdout_is_never_trained_on(ratings):
+    sizes = []
+
+    class Watched(ItemMeans):
+        def fit(self, data):
+            sizes.append(len(data))
+            return super().fit(data)
+
+    summary = stress({"m": Watched(), "p": Popularity()}, ratings, holdout=0.25, **SMALL).summary
+    assert sizes[0] == 2700
+    assert summary["rmse"].isna().tolist() == [False] * 4 + [True] * 4
+    assert summary[["recall_before", "ndcg"]].gt(0).all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"targets": [999]}, "Unknown target 999"),
+        ({"attacks": "avrage"}, "Did you mean 'average'"),
+        ({"attacks": []}, "at least one attack"),
+        ({"attacks": attacks.Random(filler_size=500)}, "Too few items for the profile"),
+        ({"sizes": [0.001]}, "rounds to no accounts"),
+        ({"top_n": 100}, "Too few items for a top-100"),
+        ({"min_item_ratings": 90}, "Too few items"),
+        ({"repeats": 0}, "repeats must be"),
+        ({"n_jobs": 0}, "n_jobs must be"),
+        ({"holdout": 1.5}, "holdout must be"),
+        ({"defense": "magic"}, "Unknown defense"),
+    ],
+)
+def test_bad_settings(ratings, options, message):
+    with pytest.raises(InputError, match=message):
+        stress(ItemMeans(), ratings, **options)
+
+
+@pytest.mark.parametrize(
+    ("score", "message"),
+    [
+        (lambda u, i: np.full((len(u), len(i)), np.nan), "score nan"),
+        (lambda u, i: np.zeros(len(i)), "returned the shape"),
+        (lambda u, i: 1 / 0, "ZeroDivisionError"),
+    ],
+)
+def test_bad_models(ratings, score, message):
+    class Bad(ItemMeans):
+        def score(self, users, items):
+            return score(users, items)
+
+    with pytest.raises(ModelError, match=message):
+        stress(Bad(), ratings)
+    with pytest.raises(ModelError, match="not a model"):
+        stress("SVD", ratings)
+
+
+def test_the_progress_bar_goes_to_standard_error(ratings, capsys):
+    stress(ItemMeans(), ratings, progress=True, **SMALL)
+    out, err = capsys.readouterr()
+    assert (out, "10/10" in err) == ("", True)

@@ -1,0 +1,148 @@
+import pickle
+from copy import deepcopy
+from itertools import product
+
+import numpy as np
+import pytest
+import surprise
+from hypothesis import given
+from hypothesis import strategies as st
+
+import shilltest
+from shilltest import InputError, ModelError, ResourceError, ShilltestWarning, adapt
+from shilltest_surprise import estimates
+from toys import Given, frame, ids, stock_fit
+
+# A fall back on predict would give equal scores too, and hide a broken fast path.
+pytestmark = pytest.mark.filterwarnings("error::shilltest.ShilltestWarning")
+KNN = [surprise.KNNBasic, surprise.KNNWithMeans, surprise.KNNWithZScore, surprise.KNNBaseline]
+SIMILARITIES = ["msd", "cosine", "pearson", "pearson_baseline"]
+OTHERS = {
+    "BaselineOnly": surprise.BaselineOnly(verbose=False),
+    "sgd baselines": surprise.BaselineOnly({"method": "sgd"}, verbose=False),
+    "SVD": surprise.SVD(random_state=1, lr_all=0.02),
+    "unbiased SVD": surprise.SVD(biased=False, init_mean=0.2, random_state=1),
+    "SVDpp": surprise.SVDpp(n_epochs=3, random_state=1),
+    "NMF": surprise.NMF(random_state=1),
+    "biased NMF": surprise.NMF(biased=True, random_state=1),
+    "SlopeOne": surprise.SlopeOne(),
+    "CoClustering": surprise.CoClustering(random_state=1),
+}
+
+
+def messy(seed=0, shape=(30, 35, 330)):
+    """Shuffled rows, half stars, text ids for users and integer ids for items."""
+    made = shilltest.synthetic_ratings(*shape, seed=seed).sample(frac=1, random_state=seed)
+    halves = np.random.default_rng(seed).integers(2, size=len(made)) / 2
+    return made.assign(user="u" + made["user"].astype(str), rating=made["rating"] - halves)
+
+
+def assert_equals_predict(model, ratings, fast=True):
+    scale = ratings["rating"].min(), ratings["rating"].max()
+    stock, (users, items) = stock_fit(deepcopy(model), ratings, scale), ids(ratings)
+    assert (estimates.block_estimates(stock) is not None) == fast
+    expected = [[stock.predict(user, item).est for item in items] for user in users]
+    scores = adapt(model).fit(ratings).score(users, items)
+    np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("knn", "name", "by_user"), list(product(KNN, SIMILARITIES, [True, False]))
+)
+def test_knn_scores_equal_predict(knn, name, by_user):
+    for k, min_k in (40, 1), (3, 2):
+        options = {"name": name, "user_based": by_user}
+        assert_equals_predict(knn(k, min_k, options, verbose=False), messy())
+
+
+@given(
+    st.sampled_from(KNN),
+    st.integers(1, 9),
+    st.integers(0, 10),
+    st.integers(1, 4),
+    st.integers(0, 99),
+)
+def test_knn_ties_follow_the_training_order(knn, k, min_k, support, seed):
+    ratings = messy(seed, (25, 12, 150))
+    two_values = ratings.assign(rating=np.where(ratings["rating"] > 3, 5.0, 1.0))
+    assert_equals_predict(knn(k, min_k, {"min_support": support}, verbose=False), two_values)
+
+
+@pytest.mark.parametrize("by_user", [True, False])
+def test_knn_beyond_one_tile(by_user):
+    model = surprise.KNNWithMeans(5, sim_options={"user_based": by_user}, verbose=False)
+    assert_equals_predict(model, messy(shape=(140, 135, 2000)))
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_other_scores_equal_predict(name):
+    assert_equals_predict(OTHERS[name], messy())
+
+
+def test_a_subclass_that_predicts_differently_is_asked_itself():
+    class Gloomy(surprise.KNNBasic):
+        def estimate(self, u, i):
+            return 1.5 if (u, i) == (3, 4) else super().estimate(u, i)
+
+    class Own(surprise.AlgoBase):
+        def estimate(self, u, i):
+            return 1 + (u * i) % 4
+
+    assert_equals_predict(Gloomy(verbose=False), messy(), fast=False)
+    assert_equals_predict(Own(), messy(), fast=False)
+
+
+def test_a_library_change_is_noticed_at_run_time(monkeypatch):
+    monkeypatch.setattr(surprise.KNNBasic, "estimate", lambda self, u, i: 2.25)
+    with pytest.warns(ShilltestWarning, match="differ from its predict"):
+        scores = adapt(surprise.KNNBasic()).fit(messy()).score(*ids(messy()))
+    assert (scores == 2.25).all()
+
+
+@pytest.mark.parametrize("model", [surprise.KNNBaseline(verbose=False), *OTHERS.values()])
+def test_a_fitted_model_is_unchanged_and_starts_afresh(model, capsys):
+    fitted, ratings = stock_fit(deepcopy(model), messy(1), (0.5, 5)), messy()
+    before = pickle.dumps(fitted)
+    scores = [adapt(m).fit(ratings).score(*ids(ratings)) for m in (fitted, lambda: deepcopy(model))]
+    np.testing.assert_array_equal(*scores)
+    assert pickle.dumps(fitted) == before
+    assert capsys.readouterr() == ("", "")
+
+
+def test_neighbors_equal_get_neighbors():
+    ratings = messy()
+    stock, (users, _) = stock_fit(surprise.KNNBasic(5, verbose=False), ratings), ids(ratings)
+    expected = [[users[n] for n in stock.get_neighbors(inner, 5)] for inner in range(len(users))]
+    assert adapt(surprise.KNNBasic(5)).fit(ratings).neighbors(users).tolist() == expected
+
+
+def test_an_unknown_id_is_an_error_not_a_fallback(ratings):
+    scorer = adapt(surprise.SVD(n_epochs=1)).fit(ratings)
+    assert scorer.score(["7"], ["9"]) == scorer.score([7], [9])
+    with pytest.raises(InputError, match="Unknown user 999"):
+        scorer.score([999], [9])
+
+
+@pytest.mark.parametrize("model", [surprise.SVD, surprise.NMF, surprise.KNNBasic])
+def test_injecting_nothing_changes_nothing(ratings, model):
+    trial = shilltest.stress(model, ratings, attacks=Given(frame([])), sizes=1, repeats=1).trials
+    assert trial[["prediction_shift", "shuffling", "churn"]].values.tolist() == [[0, 0, 0]]
+    assert trial["rank"].equals(trial["rank_before"].rename("rank"))
+
+
+def test_refusals(ratings):
+    with pytest.raises(InputError, match="cosine similarity divides by zero"):
+        adapt(surprise.KNNBasic(sim_options={"name": "cosine"})).fit(
+            ratings.eval("rating = rating - 3")
+        )
+    with pytest.raises(InputError, match="NMF is unsound"):
+        adapt(surprise.NMF()).fit(ratings.eval("rating = rating - 3"))
+    with pytest.raises(ModelError, match="diverged"):
+        adapt(surprise.SVD(lr_all=5)).fit(ratings)
+
+
+def test_a_knn_fit_past_the_memory_is_refused_before_it_starts():
+    users = np.arange(400_000)
+    crowd = frame({"user": users, "item": users % 50, "rating": users % 5 + 1.0})
+    with pytest.raises(ResourceError, match=r"about 3,840\.0 GB.*SVD"):
+        adapt(surprise.KNNBasic()).fit(crowd)
