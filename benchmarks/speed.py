@@ -76,7 +76,13 @@ def large_als(_: pd.DataFrame) -> Iterator[Row]:
         ratings = shilltest.synthetic_ratings(69_878, 10_677, 10_000_000)
         ratings.to_parquet(Path(folder, "r.parquet"))
         del ratings
-        options = ["--model", "implicit:als", "--attack", "average", "--size", "1%", "--repeats", "1", "--jobs", "1"]
+        options = [
+            "--model=implicit:als",
+            "--attack=average",
+            "--size=1%",
+            "--repeats=1",
+            "--jobs=1",
+        ]
         took = python("-m", "shilltest", "stress", "r.parquet", *options, cwd=folder)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
     yield "ALS on 10 million ratings, clean and attacked", f"{took:.0f} s, {peak:.1f} GB", ""

@@ -39,6 +39,8 @@ class CustomAdapter(Adapter):
     def train(self, model: Any, data: IndexedRatings, pairing: Pairing) -> Scorer:
         takes_seed = "seed" in inspect.signature(model.fit).parameters
         scorer = model.fit(data.frame.copy(), **({"seed": pairing.seed} if takes_seed else {}))
+        if scorer is None and hasattr(model, "score"):
+            scorer = model
         if not callable(getattr(scorer, "score", None)):
             raise ModelError(
                 f"{self.name}.fit returned {type(scorer).__name__}, which has no "

@@ -51,6 +51,7 @@ def add_profiles(data: IndexedRatings, profiles: pd.DataFrame) -> IndexedRatings
         np.concatenate([data.user_codes, user_codes + data.n_users], dtype=np.int32),
         np.concatenate([data.item_codes, item_codes], dtype=np.int32),
         data.notes,
+        data.paths,
     )
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from shilltest.ratings.names import role_of
 from shilltest.ratings.number_cells import BLANKS
-from shilltest.ratings.table import counted, quoted
+from shilltest.ratings.table import quoted
+from shilltest.text import counted
 
 SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")

@@ -160,6 +160,7 @@ def _far_or_rare(seen: Histogram) -> Suspects | None:
             len(beyond.levels) <= 2 and 3 * beyond.total <= core.total
         )
         far = nearest >= 2 * top and (nearest > 10 or (core.total >= 10 and top > 1))
+        far = far and np.ptp(np.diff(seen.levels)) > 0  # in -10, -5, 0, 5, 10 it is the next step
         # Small counts fill 1 to 100 too, but thin out long before the top.
         fills_scale = top <= 10 or ((enough or codes) and core.quantile(0.75) >= top / 2)
         cliff = core.at(top) >= _ENOUGH * beyond.total and (top > 1 or core.low < 1)

@@ -18,7 +18,8 @@ from shilltest.ratings.scale_inference import (
     on_steps,
 )
 from shilltest.ratings.scale_request import ScaleRequest
-from shilltest.ratings.table import counted, option
+from shilltest.ratings.table import option
+from shilltest.text import counted
 
 
 def settle_scale(rows: Rows, request: ScaleRequest) -> tuple[Rows, Scale]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shilltest.errors import InputError
+from shilltest.text import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +77,6 @@ def quoted(value: Any) -> str:
 def listed(values: list[Any], most: int = 20) -> str:
     more = f" and {len(values) - most:,} more" if len(values) > most else ""
     return ", ".join(map(quoted, values[:most])) + more
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def option(keyword: str, text: str) -> str:

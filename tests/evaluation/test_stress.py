@@ -143,7 +143,7 @@ def test_holdout_is_never_trained_on(ratings):
     class Watched(ItemMeans):
         def fit(self, data):
             sizes.append(len(data))
-            return super().fit(data)
+            super().fit(data)  # a fit that returns nothing leaves the model as the scorer
 
     summary = stress({"m": Watched(), "p": Popularity()}, ratings, holdout=0.25, **SMALL).summary
     assert sizes[0] == 2700

@@ -15,7 +15,8 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "ratings.csv"
 
 def test_stress_equals_the_python_call(cli, ratings):
     ran = cli(
-        f"stress r.csv --model knnbasic --param k=7 --param sim_options.name=pearson {QUICK} --target 3 --seed 4 --json"
+        "stress r.csv --model knnbasic --param k=7 --param sim_options.name=pearson "
+        f"{QUICK} --target 3 --seed 4 --json"
     )
     model = surprise.KNNBasic(k=7, sim_options={"name": "pearson"})
     expected = shilltest.stress(
@@ -38,9 +39,10 @@ def test_the_report_fits_80_columns_and_opens_with_the_answer(cli):
 
 
 def test_a_parameter_goes_to_the_models_that_have_it(cli):
-    models = "--model SVD --model KNNBasic --model KNNBasic,sim_options.user_based=False --model implicit:als"
+    models = "--model SVD --model KNNBasic --model KNNBasic,sim_options.user_based=False"
     ran = cli(
-        f"stress r.csv {models} --param k=5 --param n_epochs=1 --param factors=2 --confidence ones {QUICK} --json"
+        f"stress r.csv {models} --model implicit:als --param k=5 --param n_epochs=1 "
+        f"--param factors=2 --confidence ones {QUICK} --json"
     )
     svd, by_user, by_item, als = ran.json["settings"]["models"].values()
     assert (svd["n_epochs"], by_user["k"], by_item["k"], als["factors"]) == (1, 5, 5, 2)
@@ -71,7 +73,8 @@ def test_gates(cli):
 
 def test_breaking_point(cli, ratings):
     ran = cli(
-        "breaking-point r.csv --model KNNBasic --attack bandwagon,n_selected=2 --repeats 2 --json --out b.html"
+        "breaking-point r.csv --model KNNBasic --attack bandwagon,n_selected=2 --repeats 2 "
+        "--json --out b.html"
     )
     attack = shilltest.attacks.Bandwagon(n_selected=2)
     expected = shilltest.breaking_point(surprise.KNNBasic(), ratings, attack=attack, repeats=2)

@@ -51,7 +51,8 @@ def test_passes(robustness, shill_ratings):
     robustness.assert_robust(model, shill_ratings, max_hit_ratio=1, **SWEEP)
 def test_nuke(robustness, shill_ratings):
     with pytest.raises(AssertionError, match="drop in predictions"):
-        robustness.assert_robust(model, shill_ratings, max_prediction_shift=0.1, intent="nuke", **SWEEP)
+        nuke = dict(SWEEP, intent="nuke")
+        robustness.assert_robust(model, shill_ratings, max_prediction_shift=0.1, **nuke)
 def test_no_limit(robustness, shill_ratings):
     with pytest.raises(ValueError, match="needs a limit"):
         robustness.assert_robust(model, shill_ratings)

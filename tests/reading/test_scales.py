@@ -22,6 +22,7 @@ def bell(mean, spread, low, high, step):
     [
         (STARS, Scale(1, 5, 1)),
         (STARS[::-1] * 20, Scale(20, 100, 20)),
+        ((STARS - 3) * 5, Scale(-10, 10, 5)),
         (np.repeat([1, 2, 3, 4, 5], [600, 200, 100, 50, 50]), Scale(1, 5, 1)),
         (bell(3.5, 1, 0.5, 5, 0.5), Scale(0.5, 5, 0.5)),
         (bell(3.5, 1, 0, 5, 1), Scale(0, 5, 1)),
