@@ -42,6 +42,11 @@ def required_evidence(votes: Votes) -> float:
     return _MARGIN * search_cost(votes)
 
 
+def independence(n_accounts: np.ndarray | int) -> np.ndarray | float:
+    """The share of their evidence that counts: three or four accounts may be one household."""
+    return 1 - 3 / n_accounts**2
+
+
 def search_cost(votes: Votes) -> float:
     """The surprise, in nats, that one of this many votes is expected to show by chance."""
     return float(np.log(max((votes.tally >= FEWEST_MEMBERS).sum(), 200)))

@@ -94,7 +94,8 @@ def _judge(
     learned = learned_odds(survey, log_odds, known, seed) - 2 * np.log(least)
     for group in groups:
         # The labels may all come from an older attack, and say nothing about this one.
-        if (~np.isnan(known[group.users])).sum() < 3 * FEWEST_PER_CLASS:
+        labels = known[group.users]
+        if not (labels == 0).any() and (labels == 1).sum() < FEWEST_PER_CLASS:
             learned[group.users] = np.maximum(learned, log_odds)[group.users]
     return groups, learned
 

@@ -14,7 +14,7 @@ from shilltest.auditing.votes import Votes
 FEWEST_USERS, FEWEST_ITEMS = 30, 10
 _PASSES = 4
 _STALE_SHARE = 0.15
-_FRESH_SHARE = 0.25
+_FRESH_SHARE = 0.35
 _FOLLOW_UP = 0.6  # of the strength, for a lead that adds to a group already found
 _MOST_LEADS = 300
 _SIGNALS_OF_ACCOUNTS = ("choice", "twins")
@@ -79,20 +79,20 @@ def _follow_leads(
     owners = np.full(survey.votes.n_users, -1)
     log_odds = np.full(survey.votes.n_users, -np.inf)
     for number, lead in enumerate(survey.leads(least * _FOLLOW_UP, fakes)[:_MOST_LEADS]):
-        taken = owners[lead.users]
+        taken, item = owners[lead.users], lead.items[0]
         kin = [
             owner
             for owner, count in zip(*np.unique(taken[taken >= 0], return_counts=True), strict=True)
             if count >= 2 and groups[owner].signal == lead.signal in _SIGNALS_OF_ACCOUNTS
         ]
-        if kin and (taken < 0).sum() >= max(2, _FRESH_SHARE * len(taken)):
+        if kin and (taken < 0).sum() >= max(FEWEST_MEMBERS, _FRESH_SHARE * len(taken)):
             lead = _joined(lead, [groups[owner] for owner in kin])
         elif (taken >= 0).mean() > _STALE_SHARE or lead.strength < _bar(lead, least, groups):
             continue
         else:
             kin = []
         found = grow(survey.votes, lead, survey.traits, survey.shapes)
-        if found is None:
+        if found is None or item not in found.core:
             continue
         # An account is no more suspect than its group.
         odds = -np.logaddexp(-found.log_odds + np.log(least), -2 - 6 * (lead.strength - least))
@@ -115,12 +115,15 @@ def _bar(lead: Lead, least: float, groups: dict[int, Group]) -> float:
 
 
 def _joined(lead: Lead, kin: list[Group]) -> Lead:
-    """One lead for a campaign whose accounts each rate only some of its targets."""
+    """One lead for a campaign whose accounts each rate only some of its targets.
+
+    The new lead's item is left out: it must earn its place in the core.
+    """
     return replace(
         lead,
         strength=max(lead.strength, *(group.strength for group in kin)),
         users=reduce(np.union1d, [group.users for group in kin], lead.users),
-        items=reduce(np.union1d, [group.core for group in kin], lead.items),
+        items=reduce(np.union1d, [group.core for group in kin]),
     )
 
 

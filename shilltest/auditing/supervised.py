@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from shilltest.auditing.search import Group
-from shilltest.auditing.signals.collusion import praise_odds
+from shilltest.auditing.signals.collusion import among_co_raters, praise_odds
 from shilltest.auditing.statistics import fit_logistic
 from shilltest.auditing.survey import Survey
 from shilltest.auditing.votes import Votes
@@ -27,34 +27,57 @@ def cleared(group: Group, known: np.ndarray) -> bool:
 
 
 def learned_odds(survey: Survey, log_odds: np.ndarray, known: np.ndarray, seed: int) -> np.ndarray:
-    """Per user, the log odds of being fake, from a forest trained on the labelled accounts."""
-    from sklearn.ensemble import ExtraTreesClassifier  # slow to import, and rarely needed
+    """Per user, the log odds of being fake, from a forest and a linear model of the labels."""
+    # Slow to import, and most audits have no labels.
+    from sklearn.ensemble import ExtraTreesClassifier
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import cross_val_predict
+    from sklearn.preprocessing import scale
 
-    features = np.column_stack([_features(survey), log_odds, label_features(survey.votes, known)])
+    features = scale(np.column_stack([_features(survey), log_odds, label_features(survey, known)]))
     trained = np.concatenate([np.flatnonzero(known == y)[: _MOST_TRAINED_ON // 2] for y in (0, 1)])
-    labels = known[trained]
+    examples, labels = features[trained], known[trained]
     forest = ExtraTreesClassifier(
         _TREES,
-        max_features=0.4,
+        max_features=0.3,
         min_samples_leaf=2,
         bootstrap=True,
         oob_score=True,
         random_state=seed % 2**32,
-    ).fit(features[trained], labels)
+    ).fit(examples, labels)
+    linear = LogisticRegression(C=0.3, solver="newton-cholesky").fit(examples, labels)
 
-    # Platt's scaling, on votes of the trees that did not see the account.
+    # Platt's scaling of the two, on predictions for accounts that they did not train on.
     n_fake, n_genuine = labels.sum(), (1 - labels).sum()
     softened = np.where(labels == 1, (n_fake + 1) / (n_fake + 2), 1 / (n_genuine + 2))
-    held_out = _design(forest.oob_decision_function_)
+    unseen = cross_val_predict(linear, examples, labels, method="predict_proba")
+    held_out = _design(forest.oob_decision_function_, unseen)
     slopes = fit_logistic(held_out, softened, np.ones(len(labels)))
-    odds = _design(forest.predict_proba(features)) @ slopes
+    odds = _design(forest.predict_proba(features), linear.predict_proba(features)) @ slopes
     return odds + _prior_shift(odds[np.isnan(known)], labels.mean())
 
 
-def label_features(votes: Votes, known: np.ndarray) -> np.ndarray:
-    """Users by features: the labels of the accounts around each in the co-rating graph.
+def label_features(survey: Survey, known: np.ndarray) -> np.ndarray:
+    """Users by features made of other accounts' labels. None depends on the user's own."""
+    votes = survey.votes
+    leaning = np.append(np.nan_to_num(2 * known - 1), 0)  # -1, for no neighbor, finds this 0
+    columns = [leaning[survey.lockstep.neighbors].mean(axis=1), leaning[survey.twins.nearest]]
+    for things in votes.item_codes, votes.codes:
+        fakes, genuine = (
+            np.bincount(things, own)[things] - own
+            for own in ((known == label)[votes.user_codes] for label in (1, 0))
+        )
+        odds = np.log((fakes + 0.25) / (genuine + 0.25))
+        columns += [votes.mean_by_user(x) for x in (odds, fakes > genuine, fakes < genuine)]
+        columns += [np.log1p(votes.sum_by_user(x)) for x in (odds > 1, odds < -1)]
+    return np.column_stack([*columns, _propagated(votes, known)])
 
-    Every user is in a fold and sees only the labels outside it, so never its own.
+
+def _propagated(votes: Votes, known: np.ndarray) -> np.ndarray:
+    """Labels spread over the co-rating graph.
+
+    A label would come back to its owner in two steps, so every user is in a fold and sees only
+    the labels outside it.
     """
     folds = np.arange(votes.n_users) % _FOLDS
     rated = votes.sparse(np.ones(len(votes)))
@@ -90,19 +113,20 @@ def _features(survey: Survey) -> np.ndarray:
         votes.scale.liked(votes.values),
         votes.item_positions[votes.item_codes],
     )
-    return np.column_stack(
-        [
-            survey.traits,
-            np.log1p(survey.lockstep.scores),
-            praise_odds(votes),
-            *linear_features(votes).values(),
-            *(votes.mean_by_user(column) for column in per_rating),
-        ]
-    )
+    own = [
+        np.log(votes.user_counts),
+        np.arcsinh(survey.twins.log_odds / 5),
+        np.log1p(survey.lockstep.scores),
+        *(votes.mean_by_user(column) for column in per_rating),
+    ]
+    around = [among_co_raters(votes, column) for column in own]
+    classic = np.sqrt(list(linear_features(votes).values()))
+    return np.column_stack([survey.traits, praise_odds(votes), *classic, *own, *around])
 
 
-def _design(probabilities: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.ones(len(probabilities)), logit(0.01 + 0.98 * probabilities[:, 1])])
+def _design(*predictions: np.ndarray) -> np.ndarray:
+    odds = logit(0.005 + 0.99 * np.mean(predictions, axis=0)[:, 1])
+    return np.column_stack([np.ones(len(odds)), odds])
 
 
 def _prior_shift(odds: np.ndarray, labelled_share: float) -> float:

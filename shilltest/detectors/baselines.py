@@ -25,7 +25,7 @@ class PCADetector(RatingsDetector):
         share = require_between("contamination", self.contamination, 0, 1)
         n_components = require_count("n_components", self.n_components)
         gaps = votes.values - votes.mean_by_user(votes.values)[votes.user_codes]
-        spreads = np.sqrt(votes.mean_by_user(gaps**2))[votes.user_codes]
+        spreads = np.sqrt(votes.sum_by_user(gaps**2))[votes.user_codes]
         z_scores = votes.sparse(gaps / np.where(spreads > 1e-9, spreads, np.inf))
         loadings = randomized_svd(z_scores, n_components, n_iter=20, random_state=self.seed)[0]
         scores = -(loadings**2).sum(axis=1)

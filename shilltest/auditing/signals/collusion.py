@@ -27,19 +27,20 @@ def praise_odds(votes: Votes) -> np.ndarray:
     usual = critical.mean()
     if usual == 0:
         return np.full(votes.n_users, _STEEPNESS * (_QUIET - 1))
-    users, items = votes.user_codes, votes.item_codes
-    audience = votes.item_counts[items]
-    weights = 1 - 1 / audience
     criticism = own = (votes.sum_by_user(critical) / usual + 2) / (votes.user_counts + 2)
     for _ in range(_STEPS):
-        among_others = (
-            np.bincount(items, criticism[users])[items] - criticism[users] + 1
-        ) / audience
-        criticism = (votes.sum_by_user(among_others * weights) + 0.5) / (
-            votes.sum_by_user(weights) + 0.5
-        )
+        criticism = among_co_raters(votes, criticism, usual=1)
     # A critic who strays among colluders is not one of them.
     return _STEEPNESS * (_QUIET - criticism) - 3 * np.log(np.maximum(own, 1))
+
+
+def among_co_raters(votes: Votes, per_user: np.ndarray, usual: float | None = None) -> np.ndarray:
+    """Per user, a value's mean over the other raters of its items; `usual` where they are few."""
+    prior = per_user.mean() if usual is None else usual
+    own, audience = per_user[votes.user_codes], votes.item_counts[votes.item_codes]
+    by_item = (np.bincount(votes.item_codes, own)[votes.item_codes] - own + prior) / audience
+    weights = 1 - 1 / audience
+    return (votes.sum_by_user(by_item * weights) + prior / 2) / (votes.sum_by_user(weights) + 0.5)
 
 
 def rings(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from shilltest.auditing.leads import Lead, required_evidence
+from shilltest.auditing.leads import Lead, independence, required_evidence
 from shilltest.auditing.statistics import chance_to_rate, excess_surprise
 from shilltest.auditing.votes import Votes, spans
 
@@ -16,14 +16,14 @@ _RATERS_COMPARED = 24
 _BLOCK_USERS = 512
 _MOST_TRIED = 40
 _MOST, _NEARLY_ALL = 0.6, 0.85
-_FEWEST_ITEMS = 3
+_FEWEST_USERS, _FEWEST_ITEMS = 5, 3
 _MEMBER_FROM = 0.78
 _SAMPLED_MEMBERS = 100
 _MOST_RATERS = 0.35  # sharing an item that more users than this have rated says nothing
 _SHARP_EDGE = 0.55
 _MOST_RELATED = 0.15
 _SERIES_FROM = 0.5
-_LONGEST_SAGA = 4  # people rate all of a trilogy or one part, which looks like a sharp edge
+_LONGEST_SAGA = 4
 
 
 class Lockstep(NamedTuple):
@@ -60,7 +60,7 @@ def lockstep_leads(votes: Votes, lockstep: Lockstep, least: float) -> Iterator[L
             users, items = block
             tried[users] = True
             strength = _evidence(votes, users, items) / required
-            if strength >= least and len(items) > _LONGEST_SAGA:
+            if strength >= least and not _is_saga(votes, users, items):
                 yield Lead("lockstep", strength, users, items)
 
 
@@ -78,8 +78,10 @@ def same_vote_leads(votes: Votes, spikes: np.ndarray, least: float) -> Iterator[
         ):
             users, cast = block
             strength = _evidence(split, users, cast) / required_evidence(votes)
-            if strength >= least and not _is_series(votes, users, item_of[cast]):
-                yield Lead("lockstep", strength, users, item_of[cast])
+            items = item_of[cast]
+            natural = (test(votes, users, items) for test in (_is_saga, _is_series))
+            if strength >= least and not any(natural):
+                yield Lead("lockstep", strength, users, items)
 
 
 def _nearest(votes: Votes) -> np.ndarray:
@@ -125,7 +127,7 @@ def _grow(votes: Votes, users: np.ndarray) -> tuple[np.ndarray, np.ndarray] | No
         if len(items) < _FEWEST_ITEMS:
             return None
         grown = np.flatnonzero(_held(votes, items, len(users))[0] >= _MEMBER_FROM)
-        if len(grown) <= _NEIGHBORS:
+        if len(grown) < _FEWEST_USERS:
             return None
         if share == _NEARLY_ALL and np.array_equal(grown, users):
             break
@@ -162,8 +164,10 @@ def _evidence(votes: Votes, users: np.ndarray, items: np.ndarray) -> float:
     blurred = held[users].mean() - fringe < _SHARP_EDGE
     if blurred or related > _MOST_RELATED or chance[users].mean() > 0.5:
         return 0.0
-    natural = chance[users] + (1 - chance[users]) * 3 * related
-    surprise = excess_surprise(counts[users], len(items), natural).mean() * (len(users) - 1)
+    audiences = np.maximum(votes.item_counts[items] - len(users), 0.5)
+    typical = chance[users] * np.exp(np.log(audiences).mean()) / audiences.mean()
+    natural = typical + (1 - typical) * 3 * related
+    surprise = excess_surprise(counts[users], len(items), natural).sum() * independence(len(users))
     blocks = _log_choose(votes.n_users, len(users)) + _log_choose(votes.n_items, len(items))
     return float(surprise - blocks)
 
@@ -172,6 +176,17 @@ def _relatedness(counts: np.ndarray, chance: np.ndarray, n_items: int) -> float:
     """The share of a set's other items, beyond chance, that goes with rating one of them."""
     companions = ((counts - 1) / (n_items - 1) - chance) / (1 - chance)
     return max(float(companions @ counts / max(counts.sum(), 1)), 0)
+
+
+def _is_saga(votes: Votes, users: np.ndarray, items: np.ndarray) -> bool:
+    """Fans rate all of a trilogy and others one part, which looks like a sharp edge."""
+    if len(items) > _LONGEST_SAGA:
+        return False
+    rows = votes.rows_of_items(items)
+    liked, inside = votes.scale.liked(votes.values[rows]), np.isin(votes.user_codes[rows], users)
+    places = np.repeat(np.arange(len(items)), votes.item_counts[items])
+    disputed = np.bincount(places, np.where(liked, 1, -1) * ~inside) < -1
+    return liked[inside].mean() > 0.4 and not disputed.any()
 
 
 def _is_series(votes: Votes, users: np.ndarray, items: np.ndarray) -> bool:

@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 from scipy.special import logit
 
-from shilltest.auditing.leads import FEWEST_MEMBERS, Lead, required_evidence, search_cost
+from shilltest.auditing.leads import FEWEST_MEMBERS, Lead, independence, required_evidence, search_cost
 from shilltest.auditing.statistics import (
     NATURAL_SPREAD,
     best_of_each,
@@ -118,6 +118,5 @@ def _scan(
     over_others = log_odds(met, odd) - log_odds(voters - met, votes.n_users - odd)
     for_accounts = tempered(excess_surprise(met, odd, chance), over_habit, spread)
     for_column = tempered(excess_surprise(met, voters, odd / votes.n_users), over_others, spread)
-    # Three or four may be one household.
-    evidence[open_] = np.minimum(1.5 * for_accounts, for_column) * (1 - 3 / met**2)
+    evidence[open_] = np.minimum(1.5 * for_accounts, for_column) * independence(met)
     return hits, evidence
