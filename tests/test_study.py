@@ -57,9 +57,9 @@ def test_the_standard_attacks_are_caught_and_obscure_is_not(movielens):
     options = {"repeats": 1, "seed": 0, "n_jobs": 1, "progress": False, "n_targets": 3}
     model, data = as_adapter(surprise.KNNWithMeans()), load(movielens)
     detection, _ = detect(model, data, 0.25, [0.15], options | {"min_item_ratings": 5})
-    recall = detection.query("classifier in @CLASSIFIERS").groupby("attack")["recall"].mean()
-    assert recall[list(STANDARD)].min() >= 0.9
-    assert recall["obscure"] < 0.5
+    recall = detection.pivot(index="attack", columns="classifier", values="recall")
+    assert recall.loc[list(STANDARD)].mean(axis=1).min() >= 0.9
+    assert recall.loc["obscure", list(CLASSIFIERS)].mean() < 0.5
 
 
 @pytest.fixture(scope="module")
@@ -81,13 +81,15 @@ def test_one_class_detectors_learn_from_the_trusted_alone(labelled):
     flags = clone(detector).fit(features, labels).predict(features)
     assert flags.tolist() == detector.fit(features[labels == 0]).predict(features).tolist()
     assert flags[labels == 1].mean() > 0.9
-    assert flags[labels == 0].mean() == pytest.approx(0.02, abs=0.005)
+    assert flags[labels == 0].mean() == pytest.approx(0.05, abs=0.005)
 
 
-def test_rated_item_correlation_equals_plain_loops(ratings):
+@pytest.mark.parametrize("trusted", [None, range(2, 60)])
+def test_rated_item_correlation_equals_plain_loops(ratings, trusted):
     raters = ratings.groupby("item")["user"].agg(set).to_dict()
-    found = detectors.rated_item_correlation(ratings)
+    found = detectors.rated_item_correlation(ratings, trusted)
     for user in (1, 2, 3):
-        own = [raters[item] for item in ratings.query("user == @user")["item"]]
-        cosines = [len(a & b - {user}) / (len(a) * len(b)) ** 0.5 for a, b in combinations(own, 2)]
+        others = set(trusted or ratings["user"]) - {user}
+        own = [raters[item] & others for item in ratings.query("user == @user")["item"]]
+        cosines = [len(a & b) / (len(a) * len(b) or 1) ** 0.5 for a, b in combinations(own, 2)]
         assert found.loc[user].tolist() == pytest.approx([mean(cosines), len(own)])

@@ -12,6 +12,7 @@ from cornac.data import Dataset
 
 from shilltest.errors import ModelError
 from shilltest.models import Adapter, NumberedScorer, Pairing, Scorer
+from shilltest.models.protocol import Ids
 from shilltest.ratings import IndexedRatings
 
 # Empty users leave these unchanged, so they can be padded to pair their random starts.
@@ -44,10 +45,7 @@ class CornacAdapter(Adapter):
         if not data.scale.counts and not isinstance(self.template, (*_RATING_MODELS, models.PMF)):
             notes.append(f"{self.name} gets every rating, and may take even a low one as interest.")
         if isinstance(self.template, _NOISY):
-            notes.append(
-                f"{self.name} trains at random, so any added account moves its lists somewhat. "
-                "An attack of size 1 shows how much."
-            )
+            notes.append(self.noise_note())
         return notes
 
     def memory(self, n_users: int, n_items: int) -> int:
@@ -72,7 +70,8 @@ class CornacAdapter(Adapter):
         )
         with redirect_stdout(io.StringIO()):  # some models print whatever `verbose` says
             model.fit(dataset)
-        return CornacScorer(model, data, user_slots, item_slots)
+        scorer = UserKnnScorer if isinstance(model, models.UserKNN) else CornacScorer
+        return scorer(model, data, user_slots, item_slots)
 
 
 class CornacScorer(NumberedScorer):
@@ -90,6 +89,11 @@ class CornacScorer(NumberedScorer):
         columns = self._item_slots[items]
         rows = self._user_slots[users].tolist()
         return np.array([self.model.rank(row, columns, k=1)[1] for row in rows])
+
+
+class UserKnnScorer(CornacScorer):
+    def neighbors(self, users: Ids) -> np.ndarray:
+        return self.nearest(users, lambda rows: self.model.sim_mat[rows].toarray(), self.model.k)
 
 
 def _clone(model: Any, **changes: Any) -> Any:

@@ -14,7 +14,7 @@ from implicit.cpu.matrix_factorization_base import MatrixFactorizationBase
 from implicit.utils import ParameterWarning
 from scipy.sparse import csr_matrix
 
-from shilltest.errors import ModelError
+from shilltest.errors import ModelError, require_count
 from shilltest.models import Adapter, NumberedScorer, Pairing, Scorer
 from shilltest.models.adapter import require_known
 from shilltest.ratings import IndexedRatings
@@ -77,13 +77,12 @@ class ImplicitAdapter(Adapter):
         return {**super().parameters(), "confidence": getattr(rule, "__name__", rule)}
 
     def check(self, data: IndexedRatings) -> list[str]:
+        for name in vars(self.template).keys() & {"K", "factors", "iterations"}:
+            require_count(name, getattr(self.template, name))  # K=0 would crash the process
         confidences(data, self.confidence)
         notes = [f"For {self.name}, {describe(data, self.confidence)}."]
         if isinstance(self.template, _SAMPLING):
-            notes.append(
-                f"{self.name} samples its training pairs, so any added account moves its lists "
-                "somewhat. An attack of size 1 shows how much."
-            )
+            notes.append(self.noise_note())
         return notes
 
     def memory(self, n_users: int, n_items: int) -> int:

@@ -42,4 +42,7 @@ def describe(data: IndexedRatings, rule: Rule) -> str:
     if rule == "ratings":
         return "ratings are the confidence, so even a low rating counts as interest"
     least = scale.low + LIKED_FROM * (scale.high - scale.low)
-    return f"ratings of {least:g} or more are likes with confidence 1, and the rest are dropped"
+    return (
+        f"ratings of {least:g} or more are likes with confidence 1, and the rest are dropped, "
+        "so a nuke's low ratings have no effect"
+    )

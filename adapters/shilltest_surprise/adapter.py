@@ -13,7 +13,7 @@ from shilltest.models import Adapter, Pairing, Scorer
 from shilltest.models.adapter import require_known
 from shilltest.ratings import IndexedRatings
 from shilltest_surprise.estimates import KNN_CLASSES
-from shilltest_surprise.random_start import PairedRandomState
+from shilltest_surprise.random_start import paired_starts
 from shilltest_surprise.scorer import SurpriseScorer, UserKnnScorer
 from shilltest_surprise.trainset import build_trainset
 
@@ -78,6 +78,11 @@ class SurpriseAdapter(Adapter):
 
     def check(self, data: IndexedRatings) -> list[str]:
         model, notes = self.template, []
+        if data.values.min() == data.values.max():
+            raise InputError(
+                f"Every row has the value {data.values[0]:g}, so {self.name} would predict that "
+                "for everything. For clicks, use a model such as implicit:als."
+            )
         if isinstance(model, KNN_CLASSES):
             require_count("k", model.k)
             require_count("min_k", model.min_k, 0)
@@ -94,11 +99,10 @@ class SurpriseAdapter(Adapter):
             notes.append(f"Surprise's {self.name} cuts ratings down to whole numbers when it fits.")
         if data.scale.counts:
             notes.append(f"{self.name} takes the counts as ratings; implicit's models suit counts.")
-        if hasattr(model, "random_state") and not isinstance(model, _RANDOM_START):
-            notes.append(
-                f"{self.name} draws random numbers of its own, so part of each change may be "
-                "noise. An attack of size 1 shows how much."
-            )
+        if isinstance(model, surprise.CoClustering | surprise.NormalPredictor):
+            notes.append(self.noise_note())
+        elif type(model).fit.__module__.partition(".")[0] != "surprise":
+            notes.append(self.noise_note(certain=False))
         return notes
 
     def memory(self, n_users: int, n_items: int) -> int:
@@ -113,10 +117,9 @@ class SurpriseAdapter(Adapter):
             model.verbose = False
         if getattr(model, "random_state", 0) is None:
             model.random_state = pairing.seed
-        if isinstance(model, _RANDOM_START):
-            model.random_state = PairedRandomState(model.random_state, data, pairing)
         trainset = build_trainset(data)
-        model.fit(trainset)
+        with paired_starts(data, pairing):
+            model.fit(trainset)
         _require_finite(model)
         # A subclass may fit on a trainset of its own, which has other inner ids.
         same_ids = getattr(model, "trainset", None) is trainset

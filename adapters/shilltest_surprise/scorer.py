@@ -4,13 +4,12 @@ import warnings
 from typing import Any
 
 import numpy as np
+from surprise import AlgoBase
 
 from shilltest.errors import ShilltestWarning
 from shilltest.models import NumberedScorer
-from shilltest.models.adapter import numbers_of
 from shilltest.models.isolation import isolated
 from shilltest.models.protocol import Ids
-from shilltest.ranking import top_columns
 from shilltest.ratings import IndexedRatings
 from shilltest_surprise.estimates import block_estimates
 
@@ -25,6 +24,7 @@ class SurpriseScorer(NumberedScorer):
         self.model = model
         self.predicts_ratings = not data.scale.counts
         self._seed = seed
+        self._own_predict = getattr(model.predict, "__func__", None) is not AlgoBase.predict
         self._estimates = block_estimates(model) if same_ids else None
 
     def score_numbers(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
@@ -50,7 +50,11 @@ class SurpriseScorer(NumberedScorer):
             return np.fromiter(rows, np.dtype((float, len(items))), len(users))
 
     def _predict(self, user: Any, item: Any) -> float:
-        return self.model.predict(user, item).est
+        if self._own_predict:
+            return self.model.predict(user, item).est
+        # Surprise's clipping turns NaN into the top rating, which looks like a perfect attack.
+        low, high = self.model.trainset.rating_scale
+        return min(max(self.model.predict(user, item, clip=False).est, low), high)
 
     def _matches_predict(self, scores: np.ndarray, users: np.ndarray, items: np.ndarray) -> bool:
         cells = np.random.default_rng(0).integers(scores.shape, size=(_SPOT_CHECKS, 2)).T
@@ -62,8 +66,4 @@ class SurpriseScorer(NumberedScorer):
 class UserKnnScorer(SurpriseScorer):
     def neighbors(self, users: Ids) -> np.ndarray:
         """The ids of each user's k most similar users, as `get_neighbors` finds them."""
-        rows = numbers_of(self.users, users, "user")
-        similarities = np.nan_to_num(self.model.sim[rows], copy=False, nan=-1.0)
-        similarities[np.arange(len(rows)), rows] = -np.inf
-        nearest = top_columns(similarities, min(self.model.k, len(self.users) - 1), 0.0)
-        return self.users.to_numpy()[nearest]
+        return self.nearest(users, self.model.sim.__getitem__, self.model.k)

@@ -15,6 +15,8 @@ from shilltest.ratings import IndexedRatings, load
 from shilltest.ratings.ids import new_ids, require_ids
 from shilltest.ratings.injection import borrow_times
 
+_LAST_SECOND = 1e11  # larger numbers are milliseconds
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Attack(ABC):
@@ -122,7 +124,7 @@ def _window_in_seconds(window: Any) -> tuple[int, int]:
             int(float(edge) if isinstance(edge, Real) else pd.Timestamp(edge).timestamp())
             for edge in window
         )
-        if start <= end:
+        if start <= end < _LAST_SECOND:
             return start, end
     except (TypeError, ValueError, OverflowError):
         pass

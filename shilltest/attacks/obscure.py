@@ -38,7 +38,10 @@ class Obscure(SelectingAttack):
         if step > 0.5:  # a two-value scale has nothing but extremes
             values[:] = profiles.aim
         else:
-            values = np.clip(values, step, 1 - step)
+            # Halfway between two steps, round towards the aim.
+            values = np.clip(values + (profiles.aim - 0.5) * _DUST, step, 1 - step)
+        if step == 0.5:
+            _say("On a three-value scale, Obscure can give its targets only the middle value.")
         shape = (profiles.n_accounts, len(profiles.targets))
         profiles.add_shared(
             "target", profiles.targets, profiles.rng("targets").choice(values, shape)

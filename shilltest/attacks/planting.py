@@ -11,7 +11,7 @@ from shilltest.attacks.registry import ProfileSource, as_attack
 from shilltest.attacks.replay import Replay
 from shilltest.attacks.sizes import Size
 from shilltest.attacks.targets import draw_targets
-from shilltest.errors import require_count
+from shilltest.errors import InputError, ShilltestError, require_count
 from shilltest.ratings import IndexedRatings, load
 from shilltest.ratings.ids import require_ids
 from shilltest.ratings.injection import add_profiles
@@ -35,7 +35,13 @@ def generate(
 ) -> pd.DataFrame:
     """A user's own `generate` gets a plain frame that it may change."""
     ours = getattr(type(attack), "generate", None) in _OURS
-    return attack.generate(data if ours else data.frame.copy(), targets, size, **options)
+    try:
+        return attack.generate(data if ours else data.frame.copy(), targets, size, **options)
+    except (ShilltestError, MemoryError):
+        raise
+    except Exception as error:
+        name = type(attack).__name__
+        raise InputError(f"The attack {name} failed: {type(error).__name__}: {error}") from error
 
 
 def plant(

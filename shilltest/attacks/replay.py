@@ -78,6 +78,7 @@ class Replay:
         target_numbers = require_ids(data.items, aimed, "target")
         if len(unrated := np.setdiff1d(target_numbers, items)):
             _say(f"No replayed profile rates the target {listed(data.items[unrated])}.")
+        _require_direction(data, items, values, target_numbers, check_intent(intent, data))
         count = self.n_profiles if size is None else count_accounts(size, data.n_users)
         require_room(count, len(owners) // self.n_profiles)
         if count > self.n_profiles:
@@ -104,6 +105,19 @@ class Replay:
         if "timestamp" in self.profiles:
             return {"timestamp": self.profiles["timestamp"].to_numpy()[rows]}
         return {"timestamp": borrow_times(data, accounts, rng)}
+
+
+def _require_direction(
+    data: IndexedRatings, items: np.ndarray, values: np.ndarray, targets: np.ndarray, intent: str
+) -> None:
+    """A nuke that is measured as a push would look harmless."""
+    given = pd.Series(data.scale.to_unit(values)).groupby(items).mean().reindex(targets)
+    contrary, other = (given < 0.45, "nuke") if intent == "push" else (given > 0.55, "push")
+    if contrary.any() and not data.scale.counts:
+        raise InputError(
+            f"The profiles {other} the target {listed(data.items[targets[contrary]])}, but the "
+            f"intent is {intent}. Give the intent {other} (--intent), or name other targets."
+        )
 
 
 def _say(message: str) -> None:

@@ -58,7 +58,7 @@ ATTACK_HELP = (
     "random, average, bandwagon, segment, obfuscated, obscure, lovehate, popular or copycat. "
     "Options may follow: bandwagon,n_selected=5."
 )
-Attack = Annotated[str | None, option("--attack", "NAME", f"{ATTACK_HELP} Default: average.")]
+Attack = Annotated[list[str] | None, option("--attack", "NAME", f"{ATTACK_HELP} Default: average.")]
 Profiles = Annotated[
     Path | None, option("--profiles", "FILE", "Replay the fake profiles that another tool made.")
 ]

@@ -1,5 +1,6 @@
 """Where a command's results and messages go."""
 
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -41,14 +42,18 @@ def check_outputs(
 
 
 def report(result: "Result", as_json: bool, out: Path | None = None) -> None:
+    from shilltest.reports.terminal import show
+
     if out:
         result.save(out)
-    if as_json:
-        print(result.to_json())
-    else:
-        from shilltest.reports.terminal import show
-
-        show(result)
+    try:
+        if as_json:
+            print(result.to_json())
+        else:
+            show(result)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has seen enough, and the gates still decide the status
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if out:
         say(f"Wrote the report to {out}.")
 

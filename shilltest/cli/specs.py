@@ -56,16 +56,18 @@ def attacks(specs: Iterable[str], filler_size: str | None, profiles: Path | None
         options = _keywords([f"filler_size={filler_size}", *own] if filler_size else own)
         if _is_import(name):
             attack = imported(name)
-            found.append(call_checked(attack, options) if options else attack)
+            found.append(call_checked(attack, options, own=True) if options else attack)
         elif not (profiles and name.lower() == "replay"):
             found.append(call_checked(attack_class(name), options))
+    if filler_size and all(isinstance(attack, Replay) for attack in found):
+        raise InputError("--filler-size does not apply to --profiles, which are used as they are.")
     return found
 
 
-def one_attack(spec: str | None, filler_size: str | None, profiles: Path | None) -> Any:
-    first, *more = attacks([spec or ("replay" if profiles else "average")], filler_size, profiles)
+def one_attack(specs: Sequence[str] | None, filler_size: str | None, profiles: Path | None) -> Any:
+    first, *more = attacks(specs or ["replay" if profiles else "average"], filler_size, profiles)
     if more:
-        raise InputError("Give either --attack or --profiles, not both.")
+        raise InputError("This command takes one --attack, or else --profiles.")
     return first
 
 
@@ -104,7 +106,7 @@ def _model(name: str, params: Sequence[str]) -> Any:
         return model
     if not is_factory(model):
         raise InputError(f"{name} is already built, so it takes no parameters. Name a factory.")
-    call_checked(model, keywords)
+    call_checked(model, keywords, own=True)
     return partial(model, **keywords)
 
 

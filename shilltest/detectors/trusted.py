@@ -8,41 +8,47 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PowerTransformer, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import OneClassSVM
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shilltest.ratings import load
+from shilltest.ratings.ids import require_ids
 
 _BLOCK_CELLS = 1_000_000
 
 
-def rated_item_correlation(ratings: Any) -> pd.DataFrame:
+def rated_item_correlation(ratings: Any, trusted: Any = None) -> pd.DataFrame:
     """For each user: `length`, and `ric`, the mean cosine between two items that they rated.
 
-    An item is the set of its raters. The user's own rating is left out of each overlap.
+    An item is the set of its raters among the `trusted` users (default: all), less the user.
     """
     data = load(ratings)
-    rated = data.sparse(np.ones(len(data)))
-    weights = data.item_counts[data.item_codes] ** -0.5
-    weighted, by_item = data.sparse(weights), rated.T.tocsr()
+    is_trusted = np.full(data.n_users, trusted is None)
+    if trusted is not None:
+        is_trusted[require_ids(data.users, trusted, "trusted user")] = True
+    counted = is_trusted[data.user_codes].astype(float)
+    others = np.bincount(data.item_codes, counted)[data.item_codes] - counted
+    weights = np.where(others > 0, np.maximum(others, 1) ** -0.5, 0)
+    weighted, by_item = data.sparse(weights), data.sparse(counted).T.tocsr()
     # Summed over pairs of a user's items, cosines are squared overlaps with other users.
     step = max(_BLOCK_CELLS // data.n_users, 1)
     blocks = (weighted[start : start + step] @ by_item for start in range(0, data.n_users, step))
     squares = np.concatenate([block.power(2).sum(axis=1) for block in blocks])
+    with_self = np.bincount(data.user_codes, weights * counted) ** 2
+    pairs = np.maximum(squares - with_self - np.bincount(data.user_codes, others > 0), 0)
     n = data.user_counts
-    own_share = np.bincount(data.user_codes, weights) ** 2 - np.bincount(
-        data.user_codes, weights**2
-    )
-    ric = np.maximum(squares - n - own_share, 0) / np.maximum(n * (n - 1), 1)
-    return pd.DataFrame({"ric": ric, "length": n}, index=data.users)
+    return pd.DataFrame({"ric": pairs / np.maximum(n * (n - 1), 1), "length": n}, index=data.users)
 
 
 class _OneClassDetector(BaseEstimator, ABC):
-    """Learns from the rows labelled 0, or from all rows without labels. Predicts 1 for a fake."""
+    """Learns from the rows labelled 0, or from all rows without labels. Predicts 1 for a fake.
 
-    def __init__(self, false_alarms: float = 0.02) -> None:
-        self.false_alarms = false_alarms
+    The boundary leaves out a share `nu` of the trusted rows, and somewhat more of new ones.
+    """
+
+    def __init__(self, nu: float = 0.05) -> None:
+        self.nu = nu
 
     @abstractmethod
     def _learn(self, trusted: np.ndarray) -> None: ...
@@ -54,7 +60,7 @@ class _OneClassDetector(BaseEstimator, ABC):
         rows = validate_data(self, X)
         trusted = rows if y is None else rows[np.asarray(y) == 0]
         self._learn(trusted)
-        self.threshold_ = np.quantile(self._strangeness(trusted), 1 - self.false_alarms)
+        self.threshold_ = np.quantile(self._strangeness(trusted), 1 - self.nu)
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -70,8 +76,7 @@ class TrustedUsersDetector(_OneClassDetector):
     """A one-class SVM on rows of `profile_features`."""
 
     def _learn(self, trusted: np.ndarray) -> None:
-        steps = StandardScaler(), PowerTransformer(), OneClassSVM(nu=max(self.false_alarms, 1e-3))
-        self.pipeline_ = make_pipeline(*steps).fit(trusted)
+        self.pipeline_ = make_pipeline(StandardScaler(), OneClassSVM(nu=self.nu)).fit(trusted)
 
     def _strangeness(self, rows: np.ndarray) -> np.ndarray:
         return -self.pipeline_.decision_function(rows)

@@ -10,7 +10,7 @@ from uuid import uuid4
 from distributed import Client, WorkerPlugin, get_worker
 from joblib._dask import DaskDistributedBackend
 
-from shilltest.errors import InputError, ResourceError
+from shilltest.errors import InputError, ResourceError, ShilltestError
 from shilltest.evaluation.experiment import Experiment
 from shilltest.evaluation.shipping import Shipment, pack, unpack
 
@@ -30,6 +30,8 @@ class ClusterBackend(DaskDistributedBackend):
         return future
 
     def retrieve_result_callback(self, out: Any) -> Any:
+        if isinstance(out, ShilltestError):
+            raise out
         if isinstance(out, BaseException):
             raise ResourceError(
                 f"The cluster gave up on a trial ({type(out).__name__}). Check that the workers "
@@ -58,7 +60,7 @@ class _Cargo(WorkerPlugin):
 def connect(address: str) -> Client:
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, TypeError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at {address}: {error}. "
             "Give its address as tcp://HOST:PORT."

@@ -28,6 +28,7 @@ class Job(NamedTuple):
     targets: tuple[int, ...]
     attack: str | None = None
     size: Size = 0
+    is_share: bool = False  # 1 and 1.0 are equal, but one account is not 100%
     defended: bool = True
 
 
@@ -70,7 +71,7 @@ class Experiment:
                 outcome = self._measure(job, poisoned, seed)
             except ShilltestError as error:
                 outcome = Outcome(None, str(error))
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 outcome = Outcome(None, f"{type(error).__name__}: {error}")
         notes = [
             str(each.message) if each.category is ShilltestWarning else f"Warning: {each.message}"

@@ -5,7 +5,7 @@ import logging
 import sys
 import sysconfig
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import packages_distributions, version
 from importlib.util import find_spec
 from pathlib import Path
@@ -53,6 +53,10 @@ class _CodeHasher(NumpyHasher):
             return (value.__wrapped__,)
         if isinstance(value, pd.DataFrame):
             return [*map(str, value)], pd.util.hash_pandas_object(value).to_numpy()
+        if isinstance(value, cached_property):
+            return (value.func,)
+        if type(value) is dict:  # joblib would sort it, and code can depend on its order
+            return "dict", list(value.items())
         if isinstance(value, frozenset):
             return set(value)
         return "logger" if isinstance(value, logging.Logger) else value
@@ -69,7 +73,7 @@ class _CodeHasher(NumpyHasher):
             closed = [cell.cell_contents for cell in value.__closure__ or ()]
             if release:
                 return *name, release, [each for each in closed if isinstance(each, FunctionType)]
-            defaults = value.__defaults__, value.__kwdefaults__
+            defaults = value.__defaults__, value.__kwdefaults__, vars(value)
             return *name, value.__code__, defaults, closed, dict(_used_by(value.__code__, value))
         if release:
             return *name, release

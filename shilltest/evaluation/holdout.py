@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from shilltest.attacks.sizes import parse_size
 from shilltest.errors import InputError
 from shilltest.ratings import IndexedRatings, Scale, load
 from shilltest.ratings.ids import find_ids
@@ -52,6 +53,8 @@ def hold_out(
     """The training ratings and the held-out ones, from a share or from other ratings."""
     if holdout is None or holdout is False:
         return data, None
+    if isinstance(holdout, str) and holdout.endswith("%"):
+        holdout = parse_size(holdout, "holdout")
     if isinstance(holdout, Real):
         share = _DEFAULT_SHARE if holdout is True else float(holdout)
         chosen = _draw(data, share, np.random.default_rng([seed, 1]))

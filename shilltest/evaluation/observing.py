@@ -1,5 +1,6 @@
 """From a fitted model to a snapshot. Masking, ranking and ties are the same for every library."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shilltest import ranking
-from shilltest.errors import InputError, ModelError
+from shilltest.errors import InputError, ModelError, ShilltestWarning
 from shilltest.evaluation.holdout import HeldOut
 from shilltest.metrics import Snapshot
 from shilltest.models import Scorer
@@ -111,6 +112,12 @@ def observe(
 
     judges = present.sum() - raters
     means = np.where((judges > 0) & has_scores, totals / np.maximum(judges, 1), -np.inf)
+    if has_scores and len(np.unique(means[judges > 0].round(12))) == 1:
+        warnings.warn(
+            "A model scores all items alike, so its lists are chance.",
+            ShilltestWarning,
+            stacklevel=1,
+        )
     overall = ranking.top_columns(means[None], n, ranking.TIE_TOLERANCE)[0]
     return Snapshot(
         present=present,
@@ -135,7 +142,12 @@ def _blocks(rows: np.ndarray, n_items: int) -> Iterator[np.ndarray]:
 
 def _score(scorer: Scorer, users: pd.Index, items: pd.Index, known: np.ndarray) -> np.ndarray:
     """A block that is ours to change. Items that a defense removed are out of the running."""
-    given = np.array(scorer.score(users.to_numpy(), items[known].to_numpy()), float, order="C")
+    answer = scorer.score(users.to_numpy(), items[known].to_numpy())
+    if isinstance(answer, pd.DataFrame):  # its labels decide, where it has any
+        for axis, asked in enumerate((users, items[known])):
+            if not isinstance(answer.axes[axis], pd.RangeIndex):
+                answer = answer.reindex(asked, axis=axis)
+    given = np.array(answer, float, order="C")
     if given.shape != (len(users), known.sum()):
         raise ModelError(
             f"score() returned the shape {given.shape} for {len(users)} users and {known.sum()} "

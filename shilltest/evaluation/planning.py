@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shilltest.attacks import Attack, Replay, as_attack
+from shilltest.attacks import BY_NAME, Attack, Replay, as_attack
 from shilltest.attacks.base import check_intent
 from shilltest.attacks.registry import ProfileSource
 from shilltest.errors import InputError, require_count
@@ -62,7 +62,9 @@ def plan(
 
     replays = [attack for attack in attacks.values() if isinstance(attack, Replay)]
     if targets is None and replays:
-        targets = replays[0].targets(data, intent)
+        targets, *others = (replay.targets(data, intent) for replay in replays)
+        if any({*other} != {*targets} for other in others):
+            raise InputError("These profiles have different targets. Stress each set on its own.")
         notes.append(f"The targets were read from the profiles: {listed(targets)}.")
     named = np.empty(0, int) if targets is None else require_ids(data.items, targets, "target")
     target_users = None if users is None else require_ids(data.users, users, "target user")
@@ -84,7 +86,7 @@ def plan(
     models = _named_models(model)
     notes += [note for adapter in models.values() for note in adapter.check(data)]
     shape = (data.n_users + most_fakes, data.n_items)
-    # Whole multiples keep a trial's result the same whatever other sizes the sweep has.
+    # In steps of 50%, so that up to there a trial does not depend on the sweep's other sizes.
     spare_step = -(-data.n_users // 2)
     experiment = Experiment(
         view,
@@ -132,7 +134,9 @@ def named_attacks(attacks: Any) -> dict[str, ProfileSource]:
     if isinstance(attacks, Mapping):
         return {str(name): as_attack(attacks[name]) for name in as_list(attacks, "attack")}
     given = [as_attack(attack) for attack in as_list(attacks, "attack")]
-    given = [attack for at, attack in enumerate(given) if attack not in given[:at]]
+    # A subclass may hold state that equality does not see.
+    built_in = BY_NAME.values()
+    given = [a for at, a in enumerate(given) if type(a) not in built_in or a not in given[:at]]
     names = [str(getattr(attack, "name", type(attack).__name__.lower())) for attack in given]
     labels = [
         name if names.count(name) == 1 else describe_attack(attack)

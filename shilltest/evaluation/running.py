@@ -141,7 +141,9 @@ class Runner:
             ) from error
 
     def _start_pool(self) -> tuple[joblib.Parallel, shipping.Shipment]:
-        experiment, backend = self._plan.experiment, None
+        experiment = self._plan.experiment
+        # multiprocessing's backend cannot hand over results as they finish.
+        backend = None if self._backend.supports_return_generator else "loky"
         if self._remote:
             try:
                 from shilltest.evaluation import cluster

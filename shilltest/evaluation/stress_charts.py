@@ -1,5 +1,6 @@
 """Pictures of a sweep."""
 
+import re
 from functools import partial
 from textwrap import fill
 from typing import Any
@@ -53,12 +54,20 @@ def draw_curves(figure: FigureBase, summary: pd.DataFrame, metric: str, by: str 
                 axes.vlines(sizes, *band, color=f"C{at}", alpha=0.35, linewidth=5)
         before = rows.get(f"{metric}_before", pd.Series([0.0])).mean()
         axes.axhline(before, color="#777", linestyle=":", linewidth=1, label="no attack")
-        axes.set(title=printable(str(title)), xlabel="fakes, as a share of users", xlim=(0, None))
+        axes.set(
+            title=_wrapped(str(title), 26), xlabel="fakes, as a share of users", xlim=(0, None)
+        )
         axes.xaxis.set_major_formatter(lambda size, _: size_text(size))
         axes.locator_params(nbins=5)
         if is_share:
             axes.yaxis.set_major_formatter(PercentFormatter(1))
     legend_below(figure)
+
+
+def _wrapped(label: str, width: int) -> str:
+    """Broken after commas and dots, and nowhere inside a word."""
+    spaced = re.sub(r"([,(]|\.(?=\D))", r"\1 ", printable(label))
+    return re.sub(r"([,(.]) ", r"\1", fill(spaced, width, break_long_words=False))
 
 
 def _draw_heat_map(figure: FigureBase, summary: pd.DataFrame, intent: str) -> None:
@@ -70,7 +79,7 @@ def _draw_heat_map(figure: FigureBase, summary: pd.DataFrame, intent: str) -> No
     for (row, column), value in np.ndenumerate(grid.to_numpy()):
         colour = "white" if value > 0.65 * darkest else "black"
         axes.text(column, row, percent(value), ha="center", va="center", color=colour)
-    axes.set_xticks(range(grid.shape[1]), [fill(printable(name), 13) for name in grid.columns])
-    axes.set_yticks(range(grid.shape[0]), [fill(printable(name), 24) for name in grid.index])
+    axes.set_xticks(range(grid.shape[1]), [_wrapped(name, 14) for name in grid.columns])
+    axes.set_yticks(range(grid.shape[0]), [_wrapped(name, 24) for name in grid.index])
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)

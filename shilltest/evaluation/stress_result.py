@@ -10,9 +10,9 @@ import pandas as pd
 from shilltest.evaluation.harm import Breach, breaches, check_limits, harm, size_text
 from shilltest.evaluation.summary import summarize
 from shilltest.reports import Chart, Result, Section
-from shilltest.text import counted, number, percent
+from shilltest.text import counted, listed, number, percent
 
-_NOTICEABLE = 0.0005
+_NOTICEABLE, _NOTHING_TO_LOSE = 0.0005, 0.05
 
 
 @dataclass(repr=False, eq=False)
@@ -61,11 +61,20 @@ class StressResult(Result):
         harms = harm(measured, "hit_ratio", self.settings["intent"])
         worst = measured.loc[harms.groupby(measured["model"], sort=False).idxmax()]
         worst = worst.loc[harms[worst.index].sort_values(ascending=False, kind="stable").index]
-        sentence = self._effect(worst.iloc[0])
-        if len(worst) > 1:
-            best = worst.iloc[-1]
-            sentence += f" {best['model']} holds best: {_change(best)} in its worst case."
-        return lead + sentence
+        return lead + self._effect(worst.iloc[0]) + self._comparison(worst)
+
+    def _comparison(self, worst: pd.DataFrame) -> str:
+        """From each model's worst case."""
+        before, after = worst["hit_ratio_before"], worst["hit_ratio"]
+        nuke = self.settings["intent"] == "nuke"
+        if nuke and (rare := before < _NOTHING_TO_LOSE).any():
+            names = listed(worst["model"][rare])
+            return f" The targets are rarely in the lists of {names}, so that says little."
+        losses = (1 - after / before if nuke else after).sort_values(kind="stable")
+        if len(losses) < 2 or losses.iloc[1] - losses.iloc[0] < _NOTICEABLE:
+            return ""
+        best = worst.loc[losses.index[0]]
+        return f" {best['model']} holds best: {_change(best)} in its worst case."
 
     def _effect(self, row: pd.Series) -> str:
         behind = " behind the defense" if self.settings["defense"] else ""
@@ -152,6 +161,8 @@ def _change(row: pd.Series) -> str:
 
 def _interval(row: pd.Series) -> str:
     low, high = row["hit_ratio_low"], row["hit_ratio_high"]
+    if 0 < high < _NOTICEABLE:
+        return percent(high)
     digits = 1 if high < 0.1 else 0
     return "n/a" if pd.isna(low) else f"{low * 100:.{digits}f}-{high:.{digits}%}"
 

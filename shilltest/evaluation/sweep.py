@@ -97,7 +97,7 @@ def stress(
         if cost is None
         else cost.groupby("model", sort=False).mean().reset_index(),
         predicts_ratings=trials.predicts_ratings(),
-        settings={**planned.settings, "sizes": list(dict.fromkeys(size for _, size in cells))},
+        settings={**planned.settings, "sizes": [*{repr(size): size for _, size in cells}.values()]},
         notes=trials.notes(),
         inputs=data.paths,
     )

@@ -37,7 +37,7 @@ class Trials:
         self.clean: dict[Job, Outcome] = {}
 
     def job(self, model: str, repeat: int, attack: str | None = None, size: Size = 0) -> Job:
-        return Job(model, repeat, self._targets[repeat], attack, size)
+        return Job(model, repeat, self._targets[repeat], attack, size, isinstance(size, float))
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Trial]:
         """The clean fits join the first batch, so that no worker waits for them."""
@@ -55,7 +55,7 @@ class Trials:
             "model": job.model,
             "attack": job.attack,
             "intent": self._experiment.intent,
-            "size": job.size if isinstance(job.size, float) else job.size / self._data.n_users,
+            "size": job.size if job.is_share else job.size / self._data.n_users,
             "n_fakes": after.n_fakes,
             "repeat": job.repeat,
             "targets": tuple(self._data.items[list(job.targets)].tolist()),
@@ -99,7 +99,8 @@ class Trials:
         if experiment.intent == "nuke":
             fits = list(self._runner.run([Job(model, 0, ()) for model in experiment.models]))
             require_a_fit(fits)
-            exposure = np.sum([fit.snapshot.exposure for fit in fits if fit.snapshot], axis=0)
+            # A product favours items that every model recommends; a sum would follow one model.
+            exposure = np.log1p([fit.snapshot.exposure for fit in fits if fit.snapshot]).sum(axis=0)
         view = experiment.view
         # An item that every measured user has rated is in nobody's list.
         raters = np.bincount(self._data.matrix[view.users].indices, minlength=self._data.n_items)

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shilltest.errors import ModelError, ShilltestError, unknown
+from shilltest.errors import InputError, ModelError, ShilltestError, unknown
 from shilltest.models.isolation import isolated
 from shilltest.models.memory import require_memory
 from shilltest.models.pairing import Pairing
 from shilltest.models.protocol import Ids, Scorer
+from shilltest.ranking import top_columns
 from shilltest.ratings import IndexedRatings, load
 from shilltest.ratings.ids import find_ids, require_ids
 
@@ -73,6 +74,13 @@ class Adapter(ABC):
         """Refuse data that the model cannot use. Returns what a report should say about it."""
         return []
 
+    def noise_note(self, certain: bool = True) -> str:
+        """For a model whose fits cannot be paired exactly."""
+        return (
+            f"{self.name} {'draws' if certain else 'may draw'} random numbers that shift with any "
+            "added account, so part of a change can be noise. An attack of size 1 shows how much."
+        )
+
     def memory(self, n_users: int, n_items: int) -> int:
         """Bytes that a fit needs beyond the ratings."""
         return 0
@@ -113,6 +121,15 @@ class NumberedScorer(ABC):
             return np.empty((len(rows), len(columns)))
         return np.asarray(self.score_numbers(rows, columns), dtype=float)
 
+    def nearest(
+        self, users: Ids, similarities: Callable[[np.ndarray], np.ndarray], k: int
+    ) -> np.ndarray:
+        """The ids of each user's k most similar other users. The earlier user wins a tie."""
+        rows = numbers_of(self.users, users, "user")
+        alike = np.nan_to_num(similarities(rows), nan=-1.0)
+        alike[np.arange(len(rows)), rows] = -np.inf
+        return self.users.to_numpy()[top_columns(alike, min(k, len(self.users) - 1), 0.0)]
+
 
 def numbers_of(known: pd.Index, ids: Ids, what: str) -> np.ndarray:
     """Libraries answer an unknown id with a plausible fallback; here it is an error."""
@@ -129,12 +146,16 @@ def require_known(given: Iterable[str], known: Iterable[str], kind: str) -> None
             raise unknown(kind, name, choices or ["(none)"])
 
 
-def call_checked(factory: Callable[..., Any], params: Mapping[str, Any]) -> Any:
-    """Call with named parameters only: `**kwargs` would swallow a misspelled one."""
+def call_checked(factory: Callable[..., Any], params: Mapping[str, Any], own: bool = False) -> Any:
+    """Refuses what a library's `**kwargs` would swallow. The user's `own` may take anything."""
     name = getattr(factory, "__name__", repr(factory))
     declared = inspect.signature(factory).parameters.values()
     named = [p.name for p in declared if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
-    require_known(params, named, f"{name} parameter")
+    if not (own and any(p.kind is p.VAR_KEYWORD for p in declared)):
+        require_known(params, named, f"{name} parameter")
+    for flag in (p.name for p in declared if isinstance(p.default, bool)):
+        if isinstance(params.get(flag), str):  # any text would count as true
+            raise InputError(f"{flag} must be true or false, not {params[flag]!r}.")
     try:
         with isolated(0):
             return factory(**params)

@@ -1,7 +1,7 @@
 """Phase 2: detectors trained on the standard attacks, tested on all six."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -99,7 +99,8 @@ def _one_round(
     seed = repeat_seed(options["seed"], repeat)
     with isolated(seed), warnings.catch_warnings():
         warnings.simplefilter("ignore", ShilltestWarning)  # phase 1 has noted the same ones
-        testers = split_users(pd.DataFrame({"fake": False}, data.users), seed).test.index
+        genuine = split_users(pd.DataFrame({"fake": False}, data.users), seed)
+        trusted_users, testers = genuine.train.index, genuine.test.index
         test_data = data.take(data.frame["user"].isin(testers).to_numpy())
         floor, rng = options["min_item_ratings"], np.random.default_rng(seed)
         targets = test_data.items[draw_targets(test_data, "push", options["n_targets"], floor, rng)]
@@ -109,16 +110,14 @@ def _one_round(
             profiles[name] = attack_class(name)(filler_size=filler).generate(
                 data, targets, size, seed=seed
             )
-            splits[name] = split_users(
-                _describe_users(add_profiles(data, profiles[name]), data), seed
-            )
+            users = _describe_users(add_profiles(data, profiles[name]), data, trusted_users)
+            splits[name] = split_users(users, seed)
         training = pd.concat([splits[name].train for name in STANDARD])
-        detectors = {
-            label: make().fit(training[_inputs(label)], training["fake"].astype(int))
-            for label, make in (CLASSIFIERS | PROPOSALS).items()
-        }
+        trained = _fit(CLASSIFIERS, training)
         rows = []
-        for name, (_, test) in splits.items():
+        for name, (train, test) in splits.items():
+            # The proposals learn from the trusted users of the file at hand, and from no fake.
+            detectors = trained | _fit(PROPOSALS, train[~train["fake"]])
             refit = _Refit(model, test_data, profiles[name], test.index, targets, options, seed)
             for label, detector in detectors.items():
                 flagged = detector.predict(test[_inputs(label)]) == 1
@@ -131,10 +130,17 @@ def _one_round(
     return rows, _median_features(splits).assign(filler_size=filler)
 
 
-def _describe_users(poisoned: IndexedRatings, clean: IndexedRatings) -> pd.DataFrame:
+def _describe_users(
+    poisoned: IndexedRatings, clean: IndexedRatings, trusted_users: pd.Index
+) -> pd.DataFrame:
     """On the whole poisoned set, before the split: the features depend on its size."""
-    table = profile_features(poisoned).join(trusted.rated_item_correlation(poisoned))
+    table = profile_features(poisoned).join(trusted.rated_item_correlation(poisoned, trusted_users))
     return table.assign(fake=np.arange(poisoned.n_users) >= clean.n_users)
+
+
+def _fit(detectors: Mapping[str, Any], users: pd.DataFrame) -> dict[str, Any]:
+    labels = users["fake"].astype(int)
+    return {name: make().fit(users[_inputs(name)], labels) for name, make in detectors.items()}
 
 
 def _inputs(detector: str) -> list[str]:

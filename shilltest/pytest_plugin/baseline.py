@@ -13,7 +13,7 @@ from shilltest.reports.document import plain
 
 # A rise in harm, as a share of lists or of the rating scale: below the first it is always
 # noise, and above the second never, as long as the targets are the same.
-_NEGLIGIBLE, _BEYOND_NOISE = 0.02, 0.2
+_NEGLIGIBLE, _BEYOND_NOISE = 0.02, 0.1
 _CONFIDENCE = 0.99
 _MUST_MATCH = ("intent", "targets", "n_targets", "users", "top_n", "min_item_ratings")
 
@@ -65,7 +65,7 @@ def _noise(old: np.ndarray, new: np.ndarray, paired: bool) -> float:
         return _BEYOND_NOISE
     variance = np.var(new - old, ddof=1) if paired else old.var(ddof=1) + new.var(ddof=1)
     margin = max(stdtrit(repeats - 1, _CONFIDENCE) * np.sqrt(variance / repeats), _NEGLIGIBLE)
-    return min(margin, _BEYOND_NOISE if paired else 2 * _BEYOND_NOISE)
+    return min(margin, _BEYOND_NOISE if paired else 4 * _BEYOND_NOISE)
 
 
 def _cells(result: StressResult) -> Iterator[tuple[str, pd.DataFrame]]:

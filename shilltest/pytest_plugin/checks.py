@@ -1,7 +1,7 @@
 """The assertions of the `robustness` fixture."""
 
 from ast import literal_eval
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from shilltest import attacks
@@ -82,6 +82,7 @@ class Robustness:
         check = self._test if self._calls == 1 else f"{self._test} #{self._calls}"
         entry = ledger.baselines.get(check)
         options = {"seed": self.seed, **given}
+        options |= {name: list(each) for name, each in given.items() if isinstance(each, Iterator)}
         # xdist's workers already fill the cores.
         quietly: dict[str, Any] = {"progress": False, "n_jobs": 1 if ledger.in_worker else None}
 

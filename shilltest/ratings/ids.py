@@ -23,8 +23,8 @@ def find_ids(known: pd.Index, wanted: Iterable[Any]) -> np.ndarray:
 def require_ids(known: pd.Index, wanted: Any, what: str) -> np.ndarray:
     """The distinct positions of one id or several, all of which must be known."""
     asked = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
-    if not asked:
-        raise InputError(f"Give at least one {what}.")
+    if not asked or any(map(pd.api.types.is_list_like, asked)):
+        raise InputError(f"Give at least one {what}, as an id or a flat list of ids.")
     positions = find_ids(known, asked)
     if (positions < 0).any():
         absent = pd.Index(asked, dtype=object)[positions < 0].unique().tolist()
@@ -41,7 +41,7 @@ def new_ids(known: pd.Index, count: int, rng: np.random.Generator) -> pd.Index:
         return _new_text_ids(known, count, rng)
     first = int(known.max()) + 1
     if first + count <= np.iinfo(known.to_numpy().dtype).max:
-        return pd.Index(np.arange(first, first + count), dtype=known.dtype)
+        return pd.Index(range(count), dtype=known.dtype) + known.max() + 1
     return pd.Index(np.setdiff1d(np.arange(len(known) + count), known)[:count])
 
 

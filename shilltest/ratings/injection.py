@@ -9,6 +9,8 @@ from shilltest.errors import InputError
 from shilltest.ratings.ids import find_ids, new_ids, require_ids
 from shilltest.ratings.indexed import IndexedRatings
 from shilltest.ratings.reading import load
+from shilltest.ratings.table import Table
+from shilltest.ratings.time_cells import parse_times
 
 
 def inject(ratings: Any, profiles: pd.DataFrame) -> pd.DataFrame:
@@ -16,13 +18,38 @@ def inject(ratings: Any, profiles: pd.DataFrame) -> pd.DataFrame:
 
     Profile ids that collide with real ids, or have another type, are all replaced by new ones.
     """
-    poisoned = add_profiles(load(ratings), profiles).frame
-    given_times = ratings.get("timestamp") if isinstance(ratings, pd.DataFrame) else None
-    if given_times is not None and pd.api.types.is_datetime64_any_dtype(given_times):
-        moments = pd.to_datetime(poisoned["timestamp"], unit="s", utc=True).dt.round("us")
-        in_zone = moments.dt.tz_convert(given_times.dt.tz)
-        return poisoned.assign(timestamp=in_zone.astype(given_times.dtype))
-    return poisoned
+    data = load(ratings)
+    poisoned = add_profiles(data, profiles).frame
+    if not isinstance(ratings, pd.DataFrame) or len(ratings) != len(data):
+        return poisoned
+    given = (name for name in poisoned if list(ratings.columns).count(name) == 1)
+    return poisoned.assign(**{name: _in_form_of(ratings[name], poisoned[name]) for name in given})
+
+
+def _in_form_of(given: pd.Series, read: pd.Series) -> pd.Series:
+    """The caller's own column, then the fake rows in its type and unit, where they fit it."""
+    added = read[len(given) :]
+    if given.dtype.kind == "M":
+        moments = pd.to_datetime(added, unit="s", utc=True).dt.round("us")
+        converted = moments.dt.tz_convert(given.dt.tz).astype(given.dtype)
+    elif (
+        isinstance(given.dtype, pd.CategoricalDtype) and given.dtype.categories.dtype == read.dtype
+    ):
+        return read.astype(
+            pd.CategoricalDtype(given.cat.categories.union(added.unique(), sort=False))
+        )
+    elif given.dtype.kind in "iuf" and read.dtype.kind in "iuf":
+        top, read_top = float(given.max()), float(read[: len(given)].max())
+        unit = 1000 ** round(np.log10(top / read_top) / 3) if min(top, read_top) > 0 else 1
+        if not np.isclose(top, read_top * unit, rtol=1e-6) or added.isna().any():
+            return read
+        scaled = added.to_numpy() * unit
+        converted = pd.Series(scaled.astype(getattr(given.dtype, "numpy_dtype", given.dtype)))
+        if not np.allclose(converted, scaled, rtol=1e-6 * (given.dtype.kind == "f")):
+            return read
+    else:
+        return read
+    return pd.concat([given, converted.astype(given.dtype)], ignore_index=True)
 
 
 def add_profiles(data: IndexedRatings, profiles: pd.DataFrame) -> IndexedRatings:
@@ -35,12 +62,13 @@ def add_profiles(data: IndexedRatings, profiles: pd.DataFrame) -> IndexedRatings
     rows = pd.DataFrame(
         {"user": fake_ids[user_codes], "item": data.items[item_codes], "rating": values}
     )
-    if "timestamp" in profiles and pd.api.types.is_numeric_dtype(profiles["timestamp"]):
-        times = profiles["timestamp"].to_numpy()
-    else:
-        times = borrow_times(data, user_codes, rng)
-    if data.timestamps is not None:
-        rows["timestamp"] = times
+    if data.timestamps is not None and "timestamp" in profiles and len(profiles):
+        times = Table.of("The profiles", profiles[["timestamp"]], from_file=False)
+        seconds = parse_times(times, 0, None)
+        whole = (seconds % 1 == 0).all()
+        rows["timestamp"] = seconds.astype(data.frame["timestamp"].dtype) if whole else seconds
+    elif data.timestamps is not None:
+        rows["timestamp"] = borrow_times(data, user_codes, rng)
     frame = pd.concat([data.frame, rows] if len(rows) else [data.frame], ignore_index=True)
     frame.attrs = data.frame.attrs
     return IndexedRatings(
@@ -71,7 +99,10 @@ def check_profiles(
     if (item_codes < 0).any():
         require_ids(data.items, profiles["item"][item_codes < 0], "profile item")
     if pd.Index(user_codes * data.n_items + item_codes).has_duplicates:
-        raise InputError("A profile rates the same item twice. Keep one row for each pair.")
+        raise InputError(
+            "A profile rates the same item twice. Keep one row for each pair. To combine attacks, "
+            "inject one after the other: each numbers its accounts from the same id."
+        )
     values = pd.to_numeric(profiles["rating"], errors="coerce").to_numpy(dtype=float)
     scale = data.scale
     valid = values > 0 if scale.counts else (values >= scale.low) & (values <= scale.high)

@@ -22,6 +22,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
+    "figure.constrained_layout.h_pad": 0.08,
     "font.size": 9,
     "legend.frameon": False,
     "svg.hashsalt": "shilltest",

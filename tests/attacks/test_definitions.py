@@ -102,6 +102,13 @@ def test_obscure_takes_its_filler_from_the_target_users(data):
     assert filler.groupby("user")["item"].agg(frozenset).nunique() > 15
 
 
+@pytest.mark.parametrize(("intent", "values"), [("push", {3, 4}), ("nuke", {1, 2})])
+def test_obscure_stays_on_its_side_of_a_scale_without_a_middle(data, intent, values):
+    from_zero = shilltest.read_ratings(data, scale=(0, 5))
+    profiles = attacks.Obscure().generate(from_zero, [3], 20, intent=intent)
+    assert set(role(profiles, "target")["rating"]) == values
+
+
 def test_obscure_says_when_the_disguises_run_out(data):
     with pytest.warns(ShilltestWarning, match="ran out of disguised items"):
         disguised = role(attacks.Obscure().generate(data, [3], 600), "disguised")
@@ -166,6 +173,29 @@ class TestInject:
     def test_colliding_ids_are_replaced(self, ratings):
         poisoned = shilltest.inject(ratings, frame([[1, 3, 5], [1, 4, 5], [2, 3, 5]]))
         assert poisoned["user"].tail(3).tolist() == [121, 121, 122]
+
+    @pytest.mark.parametrize(
+        "change",
+        [
+            lambda r: r.astype({"user": "Int64", "item": "int16", "rating": "int8"}),
+            lambda r: r.astype({"user": "category", "rating": "float32"}),
+            lambda r: r.assign(user=pd.util.hash_array(r["user"].to_numpy())),
+            lambda r: r.assign(timestamp=r["timestamp"] * 1000 + 7),
+            lambda r: r.assign(timestamp=pd.to_datetime(r["timestamp"] * 10**9 + 7, utc=True)),
+        ],
+    )
+    def test_the_callers_types_and_units_are_kept(self, ratings, change):
+        data = change(ratings)
+        poisoned = shilltest.inject(data, attacks.Average().generate(data, [3], 7))
+        assert poisoned[: len(data)].astype(object).equals(data.astype(object))
+        assert poisoned.dtypes.astype(str).equals(data.dtypes.astype(str))
+        assert poisoned["user"].nunique() == 127
+        assert poisoned["timestamp"][len(data) :].median() > data["timestamp"].min()
+
+    @pytest.mark.parametrize("time", [pd.Timestamp("2030-01-01"), "2030-01-01", 1_893_456_000_000])
+    def test_profile_times_in_any_form(self, ratings, time):
+        poisoned = shilltest.inject(ratings, frame([[999, 3, 5]]).assign(timestamp=time))
+        assert poisoned["timestamp"].iloc[-1] == 1_893_456_000
 
     def test_nothing_changes_nothing(self, ratings):
         pd.testing.assert_frame_equal(shilltest.inject(ratings, frame([])), ratings)

@@ -80,6 +80,10 @@ def test_a_fingerprint_covers_parameters_and_closures():
         return lambda: surprise.KNNBasic(k=k)
 
     assert fingerprint(factory(3)) == fingerprint(factory(3)) != fingerprint(factory(4))
+    assert fingerprint({"a": 0, "b": 1}) != fingerprint({"b": 1, "a": 0})
+    marked = factory(3)
+    marked.weight = 2
+    assert fingerprint(marked) != fingerprint(factory(3))
     assert fingerprint(surprise.SVD(lr_all=0.1)) != fingerprint(surprise.SVD())
 
 
@@ -87,6 +91,7 @@ def test_a_fingerprint_follows_the_code_across_processes(tmp_path):
     (tmp_path / "model.py").write_text(
         "import functools, helper\n"
         "class Model:\n"
+        "    size = functools.cached_property(len)\n"
         "    @functools.cache\n"
         "    def fit(self, ratings):\n"
         "        import late\n"

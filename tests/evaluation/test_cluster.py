@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import surprise
 
-from shilltest import InputError, ResourceError, stress
+from shilltest import InputError, ResourceError, attacks, stress
 from toys import CountsArrivals, Dies, ItemMeans, fits_in
 
 distributed = pytest.importorskip("distributed", reason="needs the dask extra")
@@ -42,6 +42,12 @@ def test_the_data_goes_once_to_each_worker(cluster, ratings, tmp_path):
     assert 1 <= len(arrivals) == len(set(arrivals)) <= 2
     assert str(os.getpid()) not in arrivals
     assert not any(left.values())
+
+
+def test_a_users_mistake_keeps_its_message(cluster, ratings):
+    attack = attacks.Random(filler_size=999)
+    with pytest.raises(InputError, match="Too few items"):
+        stress(ItemMeans(), ratings, attacks=attack, repeats=1, scheduler=cluster.scheduler_address)
 
 
 def test_a_worker_that_dies_part_way(cluster, ratings, tmp_path):

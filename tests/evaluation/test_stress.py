@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -155,6 +157,7 @@ def test_holdout_is_never_trained_on(ratings):
     ("options", "message"),
     [
         ({"targets": [999]}, "Unknown target 999"),
+        ({"targets": [[1, 2]]}, "flat list"),
         ({"attacks": "avrage"}, "Did you mean 'average'"),
         ({"attacks": []}, "at least one attack"),
         ({"attacks": attacks.Random(filler_size=500)}, "Too few items for the profile"),
@@ -178,6 +181,7 @@ def test_bad_settings(ratings, options, message):
         (lambda u, i: np.full((len(u), len(i)), np.nan), "score nan"),
         (lambda u, i: np.zeros(len(i)), "returned the shape"),
         (lambda u, i: 1 / 0, "ZeroDivisionError"),
+        (lambda u, i: sys.exit(0), "SystemExit"),
     ],
 )
 def test_bad_models(ratings, score, message):
@@ -195,3 +199,59 @@ def test_the_progress_bar_goes_to_standard_error(ratings, capsys):
     stress(ItemMeans(), ratings, progress=True, **SMALL)
     out, err = capsys.readouterr()
     assert (out, "10/10" in err) == ("", True)
+
+
+def test_one_account_and_all_users_are_two_sizes(ratings):
+    trials = stress(Popularity(), ratings, attacks="average", sizes=[1, 1.0], repeats=1).trials
+    assert trials["n_fakes"].tolist() == trials["prediction_shift"].tolist() == [1, 120]
+
+
+def test_a_nuke_ranks_no_model_that_had_nothing_to_lose(ratings):
+    best = ratings.groupby("item")["rating"].agg(["mean", "size"]).query("5 <= size <= 12")
+    models = {"means": ItemMeans(), "popular": Popularity()}
+    result = stress(models, ratings, intent="nuke", targets=best["mean"].idxmax(), **SMALL)
+    assert "rarely in the lists of popular" in result.verdict
+    assert "holds best" not in result.verdict + stress([ItemMeans()] * 2, ratings, **SMALL).verdict
+
+
+def test_replays_that_would_be_measured_wrongly_are_refused(ratings):
+    push, nuke = (
+        attacks.Replay(attacks.Average().generate(ratings, [target], 5, intent=intent))
+        for target, intent in ((3, "push"), (4, "nuke"))
+    )
+    with pytest.raises(InputError, match="nuke the target 4, but the intent is push"):
+        stress(ItemMeans(), ratings, attacks=nuke)
+    with pytest.raises(InputError, match="different targets"):
+        stress(ItemMeans(), ratings, attacks=[push, nuke])
+
+
+def test_own_attacks_are_never_merged_and_fail_clearly(ratings):
+    class Flat(attacks.Attack):
+        def __init__(self, level):
+            super().__init__()
+            self.level = level
+
+        def build(self, profiles):
+            profiles.add("filler", *profiles.draw_filler(), 1 / self.level)
+
+    result = stress(ItemMeans(), ratings, attacks=[Flat(1), Flat(4)], sizes=9, repeats=1)
+    assert result.summary["churn"].nunique() == 2
+    with pytest.raises(InputError, match="Flat failed: ZeroDivisionError"):
+        stress(ItemMeans(), ratings, attacks=Flat(0))
+
+
+def test_a_frame_of_scores_is_read_by_its_labels(ratings):
+    class Sorted(ItemMeans):
+        def score(self, users, items):
+            return pd.DataFrame(super().score(users, items), users, items).sort_index(axis=1)
+
+    one, other = (stress({"m": m()}, ratings, **SMALL).trials for m in (Sorted, ItemMeans))
+    pd.testing.assert_frame_equal(one, other)
+
+
+def test_a_model_that_scores_all_alike_is_pointed_out(ratings):
+    class Flat(ItemMeans):
+        def score(self, users, items):
+            return np.full((len(users), len(items)), 3.3)
+
+    assert any("scores all items alike" in note for note in stress(Flat(), ratings, **SMALL).notes)

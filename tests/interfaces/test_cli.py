@@ -52,7 +52,7 @@ def test_a_parameter_goes_to_the_models_that_have_it(cli):
 def test_your_own_model_defense_and_dump(cli, ratings):
     Path("my_shop.py").write_text(
         "import surprise\n"
-        "def make(k=3):\n    print('noise')\n    return surprise.KNNBasic(k=k)\n"
+        "def make(**params):\n    print('noise')\n    return surprise.KNNBasic(**params)\n"
         "def sieve(rows):\n    return rows[rows['user'] <= 120]\n"
     )
     surprise.dump.dump("dump", algo=stock_fit(surprise.KNNBasic(k=9, verbose=False), ratings))
@@ -152,6 +152,9 @@ def test_demo(cli):
         ("stress r.csv --model SVD --out r.csv", "replace the input"),
         ("stress r.csv --model SVD --out report.pdf", ".html, .json or .csv"),
         ("stress r.csv --model SVD --cache r.csv", "as the cache"),
+        ("stress r.csv --model SVD --param biased=no", "true or false"),
+        ("stress r.csv --model implicit:bm25 --param K=0", "at least 1"),
+        ("breaking-point r.csv --model SVD --attack average --attack segment", "one --attack"),
         ("inject r.csv --out ./r.csv", "replace the input"),
         ("inject r.csv --out a.csv --labels-out a.csv", "same name"),
         ("audit r.csv --write-clean r.csv", "replace the input"),

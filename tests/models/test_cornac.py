@@ -36,3 +36,10 @@ def test_a_fitted_model_gives_no_warm_start(ratings, name):
     scores = [adapt(model).fit(ratings).score(*ids(ratings)) for model in (fitted, make(name))]
     np.testing.assert_array_equal(*scores)
     np.testing.assert_array_equal(fitted.rank(0)[1], before)
+
+
+def test_user_knn_has_neighbors(ratings):
+    users, _ = ids(ratings)
+    nearest = adapt(make("UserKNN")).fit(ratings).neighbors(users[:1])[0]
+    alike = stock_fit(make("UserKNN"), ratings).sim_mat[0].toarray()[0]
+    assert [alike[users.index(user)] for user in nearest] == sorted(alike[1:], reverse=True)[:20]

@@ -146,3 +146,33 @@ def test_a_knn_fit_past_the_memory_is_refused_before_it_starts():
     crowd = frame({"user": users, "item": users % 50, "rating": users % 5 + 1.0})
     with pytest.raises(ResourceError, match=r"about 3,840\.0 GB.*SVD"):
         adapt(surprise.KNNBasic()).fit(crowd)
+
+
+def test_a_hybrid_is_paired_and_keeps_its_own_seed(ratings):
+    class Hybrid(surprise.AlgoBase):
+        random_state = 3
+
+        def fit(self, trainset):
+            self.inner = surprise.SVD(random_state=self.random_state + 1).fit(trainset)
+            return super().fit(trainset)
+
+        def estimate(self, u, i):
+            return self.inner.estimate(u, i)
+
+    models = {"hybrid": Hybrid(), "plain": surprise.SVD(random_state=4)}
+    hybrid, plain = shilltest.stress(models, ratings, attacks="average", sizes=1, repeats=1).trials[
+        "churn"
+    ]
+    assert hybrid == plain < 0.05
+    assert surprise.prediction_algorithms.matrix_factorization.get_rng is surprise.utils.get_rng
+
+
+def test_what_would_look_like_a_result_is_refused(ratings):
+    class Lost(surprise.BaselineOnly):
+        def estimate(self, u, i):
+            return np.nan
+
+    with pytest.raises(ModelError, match="score nan"):
+        shilltest.stress(Lost(), ratings, repeats=1)
+    with pytest.raises(InputError, match="For clicks, use"):
+        shilltest.stress(surprise.SVD(), ratings[["user", "item"]])
