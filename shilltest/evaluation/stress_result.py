@@ -180,7 +180,7 @@ _SHARES = (
 _FORMS: dict[str, Any] = {
     "size": size_text,
     "n_fakes": "{:,}".format,
-    "prediction_shift": partial(number, form="+.3f"),
+    "prediction_shift": lambda shift: number(shift, "+.3f" if abs(shift) < 100 else "+.1e"),
     "rank": partial(number, form=",.0f"),
     **dict.fromkeys(_SHARES, percent),
     **dict.fromkeys(_SCORES, partial(number, form=".3f")),
