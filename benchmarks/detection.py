@@ -184,7 +184,9 @@ def attack_rows(cases: dict[str, list[Any]], n_seeds: int, show_cells: bool) -> 
         ).T
         if show_cells:
             print(means.round(2).to_string(), file=sys.stderr)
-        own = [f"{means[x].mean():.2f} ({means[x].min():.2f})" for x in ("recall", "precision", "F1")]
+        own = [
+            f"{means[x].mean():.2f} ({means[x].min():.2f})" for x in ("recall", "precision", "F1")
+        ]
         others = [f"{means[x].mean():.2f}" for x in ("PCA F1", "DegreeSAD F1")]
         worst = means["F1"].idxmin() if means["F1"].min() < 0.995 else ""
         yield f"| {' | '.join([name, *own, *others, worst])} |"
@@ -209,11 +211,15 @@ def spam_rows(n_seeds: int) -> Iterator[str]:
         data, truth = load(ratings), labels.set_axis(users.get_indexer(labels.index)).astype(int)
         pca = PCADetector(contamination=truth.mean()).fit(data)
         audits, trees = [], []
-        for taught, tested in StratifiedKFold(5, shuffle=True, random_state=seed).split(truth, truth):
+        for taught, tested in StratifiedKFold(5, shuffle=True, random_state=seed).split(
+            truth, truth
+        ):
             known, unknown = truth.iloc[taught], truth.index[tested]
             audits.append(shilltest.audit(data, labels=known).users.loc[unknown])
             tree = DegreeSAD().fit(data, known)
-            trees.append(pd.DataFrame({"score": tree.scores_, "flagged": tree.labels_}).loc[unknown])
+            trees.append(
+                pd.DataFrame({"score": tree.scores_, "flagged": tree.labels_}).loc[unknown]
+            )
         verdicts = {
             "Audit, no labels": shilltest.audit(data).users,
             "PCA, no labels": pd.DataFrame({"score": pca.scores_, "flagged": pca.labels_}),

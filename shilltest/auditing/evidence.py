@@ -45,9 +45,12 @@ class Witness:
     def describe(self, groups: list[Group]) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
         """The table of targets, the table of groups, and what each user did in its group."""
         deeds = np.full(len(self.users), "", dtype=object)
+        suspected = np.zeros(len(self.users), dtype=bool)
+        for group in groups:
+            suspected[group.users] = True
         tables, rows = [], []
         for number, group in enumerate(groups, start=1):
-            targets = find_targets(self.survey.votes, group).assign(group=number)
+            targets = find_targets(self.survey.votes, group, suspected).assign(group=number)
             deeds[group.users] = self._deeds(group, targets.index.to_numpy())
             tables.append(targets)
             pushes, nukes = (
@@ -108,7 +111,7 @@ class Witness:
         return deeds
 
 
-def find_targets(votes: Votes, group: Group) -> pd.DataFrame:
+def find_targets(votes: Votes, group: Group, suspected: np.ndarray) -> pd.DataFrame:
     """The core items that the group moves, clearest first. The rest of the core is cover."""
     rows = votes.rows_of_items(group.core)
     places = np.repeat(np.arange(len(group.core)), votes.item_counts[group.core])
@@ -119,7 +122,8 @@ def find_targets(votes: Votes, group: Group) -> pd.DataFrame:
         return np.bincount(places, per_rating[rows] * side) / np.where(counts, counts, np.nan)
 
     n_own, n_all = np.bincount(places, inside), votes.item_counts[group.core]
-    own, others = means(votes.positions, inside), means(votes.positions, ~inside)
+    # Against the accounts in no group, since another group may have moved the same item.
+    own, others = (means(votes.positions, x) for x in (inside, ~suspected[votes.user_codes[rows]]))
     shift = own - np.nan_to_num(others, nan=votes.positions.mean())
     direction = np.where(np.abs(own - 0.5) >= 0.2, own - 0.5, shift) >= 0
     pushed = direction | votes.scale.counts
@@ -131,7 +135,10 @@ def find_targets(votes: Votes, group: Group) -> pd.DataFrame:
         clarity = (pull + sign * (own - np.nanmedian(own)) / 2) * np.sqrt(n_own / n_own.max())
     order = np.argsort(-np.nan_to_num(clarity, nan=-np.inf), kind="stable")
     chosen = pull >= max(pull[order[0]] / 2, _SMALLEST_PULL)
-    chosen |= (2 * n_own > n_all) & (np.abs(own - 0.5) >= 0.35) & (not votes.scale.counts)
+    if not votes.scale.counts:
+        # An item with hardly any other raters shows no pull, but may be the group's very own.
+        shared = group.signal == "collusion" or 3 * n_own >= len(group.users)
+        chosen |= shared & (2 * n_own > n_all) & (np.abs(own - 0.5) >= 0.35)
     chosen[order[0]] = True
     table = {
         "intent": np.where(pushed, "push", "nuke"),

@@ -10,6 +10,7 @@ from shilltest.errors import require_between
 
 DEFAULT_SENSITIVITY = 0.5
 FEWEST_MEMBERS = 3
+SIGNALS_OF_ACCOUNTS = ("choice", "twins")  # these find odd accounts first, and then a target
 _MARGIN = 1.6
 _MOST_CAMPAIGNS = 25
 _MOST_ATTACKED = 0.02  # of the items with ten ratings or more

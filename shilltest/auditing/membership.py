@@ -11,13 +11,14 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, rel_entr
 
-from shilltest.auditing.leads import FEWEST_MEMBERS, Lead, required_evidence
+from shilltest.auditing.leads import FEWEST_MEMBERS, SIGNALS_OF_ACCOUNTS, Lead, required_evidence
 from shilltest.auditing.signals.bursts import timing_odds
 from shilltest.auditing.signals.spikes import RatingShapes
 from shilltest.auditing.statistics import chance_to_rate, excess_surprise, fit_logistic
 from shilltest.auditing.votes import Votes
 
 _ROUNDS = 8
+_ANCHOR = 0.3  # the least share of a group that casts the vote of its lead
 _SHARPNESS = 2.0  # without it, small doubtful weights add up and blur the group
 _NEGLIGIBLE = 0.02
 _SAMPLED_USERS = 2000
@@ -42,20 +43,35 @@ def grow(votes: Votes, lead: Lead, traits: np.ndarray, shapes: RatingShapes) -> 
     weights = np.zeros(votes.n_users)
     weights[lead.users] = 1
     design = np.column_stack([np.ones(votes.n_users), traits])
+    earlier = found = None
     for _ in range(_ROUNDS):
         members = np.flatnonzero(weights)
         rows = votes.rows_of_users(members)
         cast = votes.count(rows, weights[votes.user_codes[rows]])
-        core = np.union1d(_core(votes, cast, weights.sum()), lead.items)
+        if found and _has_drifted(lead, cast, weights):
+            return earlier
+        core = _core(votes, cast, weights.sum())
+        if not found and lead.signal in SIGNALS_OF_ACCOUNTS and not len(core):
+            return None  # what they share is no more than their filler
+        core = np.union1d(core, lead.items)
         log_odds = _prior_odds(design, weights) + _core_odds(votes, core, cast, weights, shapes)
         log_odds += timing_odds(votes, lead.items[0], weights) - lead.doubts
+        earlier, found = found, Membership(log_odds, core)
         previous, weights = weights, expit(_SHARPNESS * log_odds)
         weights[weights < _NEGLIGIBLE] = 0
         if not FEWEST_MEMBERS <= (log_odds > 0).sum() <= 0.6 * votes.n_users:
             return None
         if np.abs(weights - previous).max() < _NEGLIGIBLE:
             break
-    return Membership(log_odds, core)
+    return found
+
+
+def _has_drifted(lead: Lead, cast: np.ndarray, weights: np.ndarray) -> bool:
+    """Whether the group has left its lead behind, and is turning into a community of taste."""
+    lost_vote = len(lead.items) == 1 and cast[lead.items].max() < _ANCHOR * weights.sum()
+    return bool(
+        lost_vote or weights @ (np.zeros(len(weights)) + lead.doubts > 1) > weights.sum() / 2
+    )
 
 
 def _core(votes: Votes, cast: np.ndarray, size: float) -> np.ndarray:

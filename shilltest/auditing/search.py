@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from shilltest.auditing.leads import FEWEST_MEMBERS, Lead
+from shilltest.auditing.leads import FEWEST_MEMBERS, SIGNALS_OF_ACCOUNTS, Lead
 from shilltest.auditing.membership import grow
 from shilltest.auditing.signals.collusion import praise_odds, rings
 from shilltest.auditing.survey import Survey
@@ -17,7 +17,6 @@ _STALE_SHARE = 0.15
 _FRESH_SHARE = 0.35
 _FOLLOW_UP = 0.6  # of the strength, for a lead that adds to a group already found
 _MOST_LEADS = 300
-_SIGNALS_OF_ACCOUNTS = ("choice", "twins")
 _EASILY_SKEWED = ("spike", "style")
 _SAME_CORE = 0.5
 _UNFLAGGED = -0.05  # the highest log odds of an account outside every group
@@ -83,7 +82,7 @@ def _follow_leads(
         kin = [
             owner
             for owner, count in zip(*np.unique(taken[taken >= 0], return_counts=True), strict=True)
-            if count >= 2 and groups[owner].signal == lead.signal in _SIGNALS_OF_ACCOUNTS
+            if count >= 2 and groups[owner].signal == lead.signal in SIGNALS_OF_ACCOUNTS
         ]
         if kin and (taken < 0).sum() >= max(FEWEST_MEMBERS, _FRESH_SHARE * len(taken)):
             lead = _joined(lead, [groups[owner] for owner in kin])
@@ -107,7 +106,7 @@ def _follow_leads(
 
 
 def _bar(lead: Lead, least: float, groups: dict[int, Group]) -> float:
-    """The strength to go on with. A group skews the signals, so lesser leads wait for a new pass."""
+    """The strength needed. A group skews the signals, so lesser leads wait for a new pass."""
     if not groups:
         return least
     skewed = lead.signal in _EASILY_SKEWED and any(x.signal != lead.signal for x in groups.values())

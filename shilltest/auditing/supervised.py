@@ -12,6 +12,7 @@ from shilltest.features import linear_features
 
 FEWEST_PER_CLASS = 10
 _FOLDS = 10
+_DOUBT = 0.2  # labels in each class that are taken to be wrong, so that odds stay finite
 _TREES = 150
 _MOST_TRAINED_ON = 30_000
 
@@ -48,8 +49,7 @@ def learned_odds(survey: Survey, log_odds: np.ndarray, known: np.ndarray, seed: 
     linear = LogisticRegression(C=0.3, solver="newton-cholesky").fit(examples, labels)
 
     # Platt's scaling of the two, on predictions for accounts that they did not train on.
-    n_fake, n_genuine = labels.sum(), (1 - labels).sum()
-    softened = np.where(labels == 1, (n_fake + 1) / (n_fake + 2), 1 / (n_genuine + 2))
+    softened = np.abs(labels - _DOUBT / np.where(labels == 1, labels.sum(), (1 - labels).sum()))
     unseen = cross_val_predict(linear, examples, labels, method="predict_proba")
     held_out = _design(forest.oob_decision_function_, unseen)
     slopes = fit_logistic(held_out, softened, np.ones(len(labels)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from shilltest.auditing.leads import Lead, against_the_run
 from shilltest.auditing.signals.bursts import burst_leads
-from shilltest.auditing.signals.choice import Blindness, blind_choice
+from shilltest.auditing.signals.choice import Blindness, Taste, blind_choice, is_mild, measure_taste
 from shilltest.auditing.signals.lockstep import (
     Lockstep,
     find_lockstep,
@@ -23,6 +23,7 @@ from shilltest.auditing.signals.twins import Twins, find_twins
 from shilltest.auditing.votes import Votes
 
 SIGNALS = ("choice", "twins", "style", "labels", "lockstep", "spike", "burst", "collusion")
+_CHOICE_TRUST = (1.0, 1.0, 0.85)  # the most ordinary people look drawn by popularity
 _UNUSUAL_STYLE = 1.8
 _STYLE_TRUST = 0.65  # people with one style may well share a taste
 _SHORTEST_STYLE = 5
@@ -38,8 +39,12 @@ class Survey:
         self.signals = signals
 
     @cached_property
+    def _taste(self) -> Taste:
+        return measure_taste(self.votes)
+
+    @cached_property
     def _choices(self) -> tuple[Blindness, Blindness]:
-        return blind_choice(self.votes)
+        return blind_choice(self.votes, self._taste)
 
     @property
     def choice(self) -> Blindness:
@@ -47,7 +52,7 @@ class Survey:
 
     @cached_property
     def twins(self) -> Twins:
-        return find_twins(self.votes)
+        return find_twins(self.votes, self._taste.lift)
 
     @cached_property
     def style(self) -> np.ndarray:
@@ -81,11 +86,14 @@ class Survey:
         return sorted((lead for lead in found if lead.strength >= least), key=lambda x: -x.strength)
 
     def _choice_leads(self) -> Iterator[Lead]:
-        for blindness in self._choices:
+        votes = self.votes
+        # A reading of the mild ratings speaks about the votes that it left out.
+        for blindness, counted in zip(self._choices, (None, ~is_mild(votes)), strict=True):
             doubts = _doubts(blindness.any_way, 10)
-            for odds in blindness:
-                leads = shared_vote_leads(self.votes, "choice", odds, self.spikes)
-                yield from (replace(lead, doubts=doubts) for lead in reinforced(self.votes, leads))
+            for odds, trust in zip(blindness, _CHOICE_TRUST, strict=True):
+                leads = shared_vote_leads(votes, "choice", odds, self.spikes, counted)
+                for lead in reinforced(votes, leads):
+                    yield replace(lead, strength=lead.strength * trust, doubts=doubts)
 
     def _twin_leads(self) -> Iterator[Lead]:
         _, odds, shared = self.twins

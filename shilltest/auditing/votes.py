@@ -1,7 +1,7 @@
 """Ratings stripped of their ids and their order, as the signals see them."""
 
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,16 @@ from shilltest.ratings import IndexedRatings, Scale
 _MOST_LEVELS = 11
 _RATING_BINS, _COUNT_BINS = 7, 4
 _ITEMS_PER_TIER, _ITEMS_PER_WIDE_TIER = 25, 12
+
+
+class Clock(NamedTuple):
+    """Time counted in ratings, so that every period is equally busy."""
+
+    rows: np.ndarray
+    """The rows that have a time, by item and then by time."""
+    item_starts: np.ndarray
+    ticks: np.ndarray
+    """For each of those rows, how many ratings came before its moment, and by the end of it."""
 
 
 class Votes(IndexedRatings):
@@ -136,21 +146,20 @@ class Votes(IndexedRatings):
         return tier_of[octaves]
 
     @cached_property
-    def clock(self) -> np.ndarray | None:
-        """Per rating, the share of all ratings made before it and up to it; NaN without a time.
-
-        On this clock every period is equally busy. None if the times are absent or all equal.
-        """
+    def clock(self) -> Clock | None:
+        """None if the times are absent or all equal."""
         if self.timestamps is None:
             return None
-        moments, counts = np.unique(self.timestamps, return_inverse=True, return_counts=True)[1:]
-        known = np.isfinite(self.timestamps)
-        if len(counts) - (not known.all()) < 2:
+        order = np.argsort(self.timestamps).astype(np.int32)[: np.isfinite(self.timestamps).sum()]
+        times = self.timestamps[order]
+        edges = np.flatnonzero(np.diff(times, prepend=-np.inf, append=np.inf)).astype(np.int32)
+        if len(edges) < 3:
             return None
-        ends = np.cumsum(counts) / known.sum()
-        edges = np.column_stack([ends - counts / known.sum(), ends])[moments]
-        edges[~known] = np.nan
-        return edges
+        shape = (len(order), self.n_items)
+        timeline = csr_array((order, self.item_codes[order], np.arange(len(order) + 1)), shape)
+        by_item = timeline.tocsc()
+        ties = np.column_stack([edges[:-1], edges[1:]]).repeat(np.diff(edges), axis=0)
+        return Clock(by_item.data, by_item.indptr, ties[by_item.indices])
 
 
 def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ import numpy as np
 
 from shilltest.auditing.leads import DEFAULT_SENSITIVITY, least_strength
 from shilltest.auditing.search import can_judge, find_groups
-from shilltest.auditing.signals.bursts import burst_leads
 from shilltest.auditing.signals.collusion import praise_odds
 from shilltest.auditing.signals.style import unusual_style
 from shilltest.auditing.survey import Survey
@@ -27,13 +26,14 @@ class SignalDetector(RatingsDetector):
     def _judge(self, votes: Votes, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         least = least_strength(self.sensitivity)
         survey = Survey(votes, signals=(self.signal,))
-        flagged = np.zeros(votes.n_users, dtype=bool)
+        log_odds = np.zeros(votes.n_users)
         if can_judge(votes):
-            flagged = find_groups(survey, least, flagged)[1] > 0
-        return self._scores(survey), flagged
+            log_odds = np.maximum(find_groups(survey, least, log_odds > 0)[1], 0)
+        return self._scores(survey, log_odds), log_odds > 0
 
     @abstractmethod
-    def _scores(self, survey: Survey) -> np.ndarray: ...
+    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
+        """`log_odds` are those of being in a group, and 0 for a user who is in none."""
 
 
 class ItemChoiceDetector(SignalDetector):
@@ -41,7 +41,7 @@ class ItemChoiceDetector(SignalDetector):
 
     signal = "choice"
 
-    def _scores(self, survey: Survey) -> np.ndarray:
+    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
         return survey.choice.any_way
 
 
@@ -50,7 +50,7 @@ class TwinDetector(SignalDetector):
 
     signal = "twins"
 
-    def _scores(self, survey: Survey) -> np.ndarray:
+    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
         return survey.twins.log_odds
 
 
@@ -59,17 +59,20 @@ class StyleDetector(SignalDetector):
 
     signal = "style"
 
-    def _scores(self, survey: Survey) -> np.ndarray:
+    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
         return unusual_style(survey.style)
 
 
 class LockstepDetector(SignalDetector):
-    """The surprise of the items that a profile shares with all of its nearest neighbors."""
+    """The log odds of being in a block of accounts with the same items.
+
+    Outside any block, a negative score that grows with what the nearest neighbors all share.
+    """
 
     signal = "lockstep"
 
-    def _scores(self, survey: Survey) -> np.ndarray:
-        return survey.lockstep.scores
+    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
+        return np.where(log_odds > 0, log_odds, -1 / (1 + survey.lockstep.scores))
 
 
 class SpikeDetector(SignalDetector):
@@ -77,21 +80,18 @@ class SpikeDetector(SignalDetector):
 
     signal = "spike"
 
-    def _scores(self, survey: Survey) -> np.ndarray:
+    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
         votes = survey.votes
         return np.maximum.reduceat(survey.spikes.ravel()[votes.codes], votes.user_starts[:-1])
 
 
 class BurstDetector(SignalDetector):
-    """The strength of the strongest burst that a profile is part of; 0 without timestamps."""
+    """The log odds of being in a group that voted in a burst; 0 outside one."""
 
     signal = "burst"
 
-    def _scores(self, survey: Survey) -> np.ndarray:
-        scores = np.zeros(survey.votes.n_users)
-        for lead in burst_leads(survey.votes, least=0.4):
-            scores[lead.users] = np.maximum(scores[lead.users], lead.strength)
-        return scores
+    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
+        return log_odds
 
 
 class CollusionDetector(SignalDetector):
@@ -99,5 +99,5 @@ class CollusionDetector(SignalDetector):
 
     signal = "collusion"
 
-    def _scores(self, survey: Survey) -> np.ndarray:
+    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
         return praise_odds(survey.votes)

@@ -10,7 +10,6 @@ from shilltest.auditing.votes import Votes
 
 _RUN_LENGTHS = (5, 7, 10, 14, 20, 30, 45, 70, 100, 200, 500)
 _LONGEST = 0.3  # of the clock; a large campaign is itself much of the traffic
-_QUICKER = 3.0
 _MARGIN = 5.0
 
 
@@ -22,33 +21,41 @@ def burst_leads(votes: Votes, least: float) -> Iterator[Lead]:
     """
     if votes.clock is None or votes.n_levels == 1:
         return
-    rows = np.flatnonzero(np.isfinite(votes.clock[:, 0]))
-    rows = rows[np.argsort(votes.item_codes[rows] + votes.clock[rows, 0], kind="stable")]
+    rows, item_starts, ticks = votes.clock
     required = np.log(len(rows)) + _MARGIN
-    n_timed = np.bincount(votes.item_codes[rows], minlength=votes.n_items)
-    usual = np.bincount(votes.levels[rows], minlength=votes.n_levels) / len(rows)
+    n_timed, levels = np.diff(item_starts), votes.levels[rows]
     for level in range(votes.n_levels):
-        places = np.flatnonzero(votes.levels[rows] == level)
-        items = votes.item_codes[rows[places]]
-        n_cast = np.bincount(items, minlength=votes.n_items)
-        opens, closes = votes.clock[rows[places]].T
+        places = np.flatnonzero(levels == level)
+        n_cast = np.diff(np.searchsorted(places, item_starts))
+        items = np.repeat(np.arange(votes.n_items, dtype=np.int32), n_cast)
+        paces = np.repeat((n_cast / len(rows)).astype(np.float32), n_cast)
+        opens, closes = ticks[places].T
         best: dict[int, Lead] = {}
         for length in _RUN_LENGTHS:
-            last = np.flatnonzero(items[length - 1 :] == items[: max(len(items) - length + 1, 0)])
-            first, last = last, last + length - 1
-            span = closes[last] - opens[first]
-            quick = (span <= _LONGEST) & (span * _QUICKER * n_cast[items[last]] <= length * 2)
-            first, last, span = first[quick], last[quick], span[quick]
-            item, n_during = items[last], places[last] - places[first] + 1
-            n_other = n_cast[item] - length
-            share = (n_other + 2 * usual[level] + 0.5) / (n_timed[item] - n_during + 3)
-            one_sided = tempered_surprise(length, n_during, share)
+            if length > n_cast.max():
+                break
+            stride = -(-length // 10)
+            heads = slice(0, len(items) - length + 1, stride)
+            tails = slice(length - 1, None, stride)
+            # A slower run could not reach the evidence, and nearly all runs are slower.
+            speedup = max(np.exp(least * required / length), 2)
+            quick = (closes[tails] - opens[heads]) * paces[heads] * speedup <= length
+            first = np.flatnonzero(quick & (items[heads] == items[tails])) * stride
+            last, item = first + length - 1, items[first]
+
+            span = (closes[last] - opens[first]) / len(rows)
+            n_during = places[last] - places[first] + 1
+            n_other = n_cast[item] - length + 2 * len(places) / len(rows) + 0.5
+            one_sided = tempered_surprise(
+                length, n_during, n_other / (n_timed[item] - n_during + 3)
+            )
             crowded = tempered_surprise(length, n_cast[item], span)
-            strengths = np.minimum(one_sided, crowded) / required
+            strengths = np.minimum(one_sided, crowded) / required * (span <= _LONGEST)
             for run in best_of_each(item, strengths, least):
-                if item[run] not in best or strengths[run] > best[item[run]].strength:
+                target = int(item[run])
+                if target not in best or strengths[run] > best[target].strength:
                     voters = votes.user_codes[rows[places[first[run] : last[run] + 1]]]
-                    best[item[run]] = Lead("burst", strengths[run], voters, item[[run]])
+                    best[target] = Lead("burst", strengths[run], voters, item[[run]])
         yield from best.values()
 
 
@@ -60,9 +67,9 @@ def timing_odds(votes: Votes, item: int, weights: np.ndarray) -> np.ndarray:
     log_odds = np.zeros(votes.n_users)
     if votes.clock is None:
         return log_odds
-    rows = votes.rows_of_items(np.array([item]))
-    rows = rows[np.isfinite(votes.clock[rows, 0])]
-    users, moments = votes.user_codes[rows], votes.clock[rows].mean(axis=1)
+    rows, item_starts, ticks = votes.clock
+    places = slice(*item_starts[item : item + 2])
+    users, moments = votes.user_codes[rows[places]], ticks[places].mean(axis=1) / len(rows)
     members = weights[users]
     if (members > 0.5).sum() < _RUN_LENGTHS[0]:
         return log_odds

@@ -12,9 +12,20 @@ _CONTEXT = 32  # items of a profile that each of its ratings is compared with
 _TABLE_CELLS = 1 << 21
 _BLOCK_ROWS = 4096
 _SHORTEST = 4
+_BLOCK_USERS = 2048
 _POOL_RATIO = 1.25
+_WIDE_POOLS = 4  # the pools that hold more than half of the catalog
 _SELECTED = 0.25  # the share of a profile that may be picked to look tasteful
 _OUTSIDE_POOL = 0.03  # targets and decoys come from outside the filler's pool
+
+
+class Taste(NamedTuple):
+    """Per rating. Both leave the user out, so that no profile vouches for itself."""
+
+    popularity: np.ndarray
+    """The item's share of all choices."""
+    lift: np.ndarray
+    """By how much the user's other items multiply that share."""
 
 
 class Blindness(NamedTuple):
@@ -29,23 +40,31 @@ class Blindness(NamedTuple):
     by_popularity: np.ndarray
 
 
-def blind_choice(votes: Votes) -> tuple[Blindness, Blindness]:
+def blind_choice(votes: Votes, taste: Taste) -> tuple[Blindness, Blindness]:
     """Compare blind draws with taste: how others choose who share items with the user.
 
     The second result leaves out ratings at the ends of the scale. Many targets make a profile
     look tasteful, since the other fakes rate them too; what remains is then its filler.
     """
-    popularity, lift = _taste(votes)
-    mild = (votes.positions > 0) & (votes.positions < 1)
+    popularity, lift = taste
     return _blindness(votes, popularity, lift, slice(None)), _blindness(
-        votes, popularity, lift, np.flatnonzero(mild)
+        votes, popularity, lift, is_mild(votes)
     )
+
+
+def is_mild(votes: Votes) -> np.ndarray:
+    """Per rating, whether it lies between the ends of the scale."""
+    return (votes.levels > 0) & (votes.levels < votes.n_levels - 1)
 
 
 def _blindness(
     votes: Votes, popularity: np.ndarray, lift: np.ndarray, rows: np.ndarray | slice
 ) -> Blindness:
-    users, popularity, tasteful = votes.user_codes[rows], popularity[rows], (popularity * lift)[rows]
+    users, popularity, tasteful = (
+        votes.user_codes[rows],
+        popularity[rows],
+        (popularity * lift)[rows],
+    )
     lengths = np.bincount(users, minlength=votes.n_users)
 
     def log_likelihood(chances: np.ndarray) -> np.ndarray:
@@ -54,10 +73,8 @@ def _blindness(
 
     by_taste, by_popularity = log_likelihood(tasteful), log_likelihood(popularity)
     with_decoys = log_likelihood(_SELECTED * tasteful + (1 - _SELECTED) / votes.n_items)
-    sizes, uniform = _uniform_draws(votes, rows)
-    narrow = sizes <= max(votes.n_items / 2, sizes[0])
-    from_top = logsumexp(uniform[narrow], axis=0) - np.log(narrow.sum())
-    from_all = logsumexp([*uniform[~narrow], with_decoys], axis=0) - np.log((~narrow).sum() + 1)
+    from_top, from_most = _uniform_draws(votes, users, votes.item_codes[rows])
+    from_all = np.logaddexp(from_most + np.log(0.8), with_decoys + np.log(0.2))
     any_way = logsumexp([from_top, from_all, by_popularity - 1], axis=0) - 1
     otherwise = np.logaddexp(by_taste, from_all - 2)
     odds = np.array([any_way - by_taste, from_top - otherwise, by_popularity - otherwise - 1])
@@ -73,29 +90,33 @@ def _no_repeats(taken: np.ndarray) -> np.ndarray:
     return 1 + xlog1py(1 - taken, -taken) / taken
 
 
-def _uniform_draws(votes: Votes, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-    """Sizes of pools of popular items; and for each, each profile's log likelihood as a draw."""
-    n_pools = max(int(np.log(votes.n_items / 10) / np.log(_POOL_RATIO)), 1)
-    sizes = (votes.n_items / _POOL_RATIO ** np.arange(n_pools)[::-1]).astype(int)
+def _uniform_draws(votes: Votes, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """Each profile's log likelihood as a uniform draw from the m most popular items.
+
+    The first row averages over the m up to half the catalog, and the second over the others.
+    """
+    n_pools = max(int(np.log(votes.n_items / 10) / np.log(_POOL_RATIO)), _WIDE_POOLS + 1)
+    sizes = np.ceil(votes.n_items / _POOL_RATIO ** np.arange(n_pools)[::-1])
     ranks = np.argsort(np.argsort(-votes.item_counts, kind="stable"))
     first_pool = np.searchsorted(sizes, ranks, side="right")
-    cells = first_pool[votes.item_codes[rows]] * votes.n_users + votes.user_codes[rows]
-    inside = np.bincount(cells, minlength=n_pools * votes.n_users).reshape(n_pools, -1).cumsum(0)
     stray = _OUTSIDE_POOL / votes.n_items
     chance = (1 - _OUTSIDE_POOL) / sizes[:, None] + stray
-    lengths = inside[-1]
-    return sizes, (
-        inside * np.log(chance)
-        + (lengths - inside) * np.log(stray)
-        + lengths * _no_repeats(inside * chance)
-    )
+
+    likelihoods = np.empty((2, votes.n_users))
+    for start in range(0, votes.n_users, _BLOCK_USERS):
+        size = min(_BLOCK_USERS, votes.n_users - start)
+        rows = slice(*np.searchsorted(users, np.array([start, start + size], users.dtype)))
+        cells = first_pool[items[rows]] * size + (users[rows] - start)
+        inside = np.bincount(cells, minlength=n_pools * size).reshape(n_pools, -1).cumsum(axis=0)
+        lengths = inside[-1]
+        by_pool = inside * np.log(chance / stray) + lengths * _no_repeats(inside * chance)
+        for row, pools in enumerate(np.split(by_pool, [n_pools - _WIDE_POOLS])):
+            mean = logsumexp(pools, axis=0) - np.log(len(pools))
+            likelihoods[row, start : start + size] = mean + lengths * np.log(stray)
+    return likelihoods
 
 
-def _taste(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
-    """Per rating, the item's share of all choices, and how the user's other items multiply it.
-
-    Both leave the user out, so that no profile vouches for itself.
-    """
+def measure_taste(votes: Votes) -> Taste:
     users, items, lengths = votes.user_codes, votes.item_codes, votes.user_counts
     places = np.arange(len(votes)) - votes.user_starts[users]
     shown = places < _CONTEXT
@@ -117,7 +138,7 @@ def _taste(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
 
     together = _weighted_cooccurrence(votes, context, weights)
     lift = (together / popularity + prior * weight_sums) / np.maximum(pairs, 1)
-    return popularity, np.where(pairs > 0, lift, 1)
+    return Taste(popularity.astype(np.float32), np.where(pairs > 0, lift, 1).astype(np.float32))
 
 
 def _weighted_cooccurrence(votes: Votes, context: np.ndarray, weights: np.ndarray) -> np.ndarray:

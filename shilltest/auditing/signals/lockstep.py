@@ -14,10 +14,13 @@ from shilltest.auditing.votes import Votes, spans
 _NEIGHBORS = 3
 _RATERS_COMPARED = 24
 _BLOCK_USERS = 512
+_ALWAYS_COMPARED = 10_000
 _MOST_TRIED = 40
-_MOST, _NEARLY_ALL = 0.6, 0.85
+_PLENTY = 8  # shared items; more of them do not make a start more promising
+# By round: the share of users that an item needs, and the share of items that a user needs.
+_TIGHTENING = (0.6, 0.65), (0.85, 0.78), (0.85, 0.78)
 _FEWEST_USERS, _FEWEST_ITEMS = 5, 3
-_MEMBER_FROM = 0.78
+_MOST_ITEMS = 24  # the rarest of a larger block are proof enough
 _SAMPLED_MEMBERS = 100
 _MOST_RATERS = 0.35  # sharing an item that more users than this have rated says nothing
 _SHARP_EDGE = 0.55
@@ -34,15 +37,24 @@ class Lockstep(NamedTuple):
 
 def find_lockstep(votes: Votes) -> Lockstep:
     neighbors = _nearest(votes)
-    exposure = votes.user_counts[votes.user_codes] * votes.item_counts[votes.item_codes]
-    surprise = votes.sparse(-np.log(chance_to_rate(exposure / len(votes))) + 1e-9)
-    rated = votes.sparse(_telling(votes, votes.item_codes).astype(np.int8))
-    shared = surprise
-    for others in neighbors.T:
-        shared = shared.multiply(rated[others])
-    total = shared.sum(axis=1)
-    enough = (np.diff(shared.indptr) >= _FEWEST_ITEMS) & (neighbors >= 0).all(axis=1)
-    return Lockstep(neighbors, enough * total * np.sqrt(total / surprise.sum(axis=1)))
+    rated = votes.sparse(_telling(votes, np.arange(votes.n_items))[votes.item_codes]).copy()
+    rated.eliminate_zeros()
+    rarity = np.log1p(votes.n_users / votes.item_counts)
+    scores = np.zeros(votes.n_users)
+    for users in _in_blocks(np.flatnonzero((neighbors >= 0).all(axis=1))):
+        shared = own = rated[users]
+        for others in neighbors[users].T:
+            shared = shared.multiply(rated[others])
+        n_shared = np.diff(shared.indptr)
+        # Going by the longest of the profiles, since heavy users share much by chance.
+        longest = votes.user_counts[np.column_stack([users, neighbors[users]])].max(axis=1)
+        exposure = np.repeat(longest / len(votes), n_shared) * votes.item_counts[shared.indices]
+        places = np.repeat(np.arange(len(users)), n_shared)
+        surprise = np.bincount(places, -np.log(chance_to_rate(exposure)), len(users))
+        capped = surprise * _PLENTY / np.maximum(n_shared, _PLENTY)
+        share = (shared @ rarity) / np.maximum(own @ rarity, 1e-9)
+        scores[users] = capped * np.sqrt(share) * (n_shared >= _FEWEST_ITEMS)
+    return Lockstep(neighbors, scores)
 
 
 def lockstep_leads(votes: Votes, lockstep: Lockstep, least: float) -> Iterator[Lead]:
@@ -60,7 +72,7 @@ def lockstep_leads(votes: Votes, lockstep: Lockstep, least: float) -> Iterator[L
             users, items = block
             tried[users] = True
             strength = _evidence(votes, users, items) / required
-            if strength >= least and not _is_saga(votes, users, items):
+            if strength >= least and not _is_innocent(votes, users, items, unanimous=False):
                 yield Lead("lockstep", strength, users, items)
 
 
@@ -79,8 +91,7 @@ def same_vote_leads(votes: Votes, spikes: np.ndarray, least: float) -> Iterator[
             users, cast = block
             strength = _evidence(split, users, cast) / required_evidence(votes)
             items = item_of[cast]
-            natural = (test(votes, users, items) for test in (_is_saga, _is_series))
-            if strength >= least and not any(natural):
+            if strength >= least and not _is_innocent(votes, users, items, unanimous=True):
                 yield Lead("lockstep", strength, users, items)
 
 
@@ -102,35 +113,41 @@ def _nearest(votes: Votes) -> np.ndarray:
     profiles = votes.sparse(weights)
 
     neighbors = np.full((votes.n_users, _NEIGHBORS), -1)
-    for start in range(0, votes.n_users, _BLOCK_USERS):
-        overlap = profiles[start : start + _BLOCK_USERS] @ raters
+    # One member is enough to grow a block from, so a large set need not try every user.
+    for users in _in_blocks(np.union1d(first, np.arange(min(votes.n_users, _ALWAYS_COMPARED)))):
+        overlap = profiles[users] @ raters
         owners = np.flatnonzero(np.diff(overlap.indptr))
         sizes, firsts = np.diff(overlap.indptr)[owners], overlap.indptr[owners]
         if not len(owners):
             continue
         # The similarity's bits above the user's: one maximum then finds both.
         ranked = overlap.data.view(np.int32).astype(np.int64) << 32 | overlap.indices
-        ranked[overlap.indices == np.repeat(owners + start, sizes)] = -1
+        ranked[overlap.indices == np.repeat(users[owners], sizes)] = -1
         for place in range(_NEIGHBORS):
             best = np.maximum.reduceat(ranked, firsts)
-            neighbors[owners + start, place] = np.where(best < 0, -1, best & 0xFFFFFFFF)
+            neighbors[users[owners], place] = np.where(best < 0, -1, best & 0xFFFFFFFF)
             ranked[ranked == np.repeat(best, sizes)] = -1
     return neighbors
 
 
+def _in_blocks(users: np.ndarray) -> list[np.ndarray]:
+    return [users[start : start + _BLOCK_USERS] for start in range(0, len(users), _BLOCK_USERS)]
+
+
 def _grow(votes: Votes, users: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Alternate between the items that nearly all users hold, and the users who hold those."""
-    for share in _MOST, _NEARLY_ALL, _NEARLY_ALL, _NEARLY_ALL:
+    for item_share, user_share in _TIGHTENING:
         sample = users[:_SAMPLED_MEMBERS]
         items, counts = np.unique(votes.item_codes[votes.rows_of_users(sample)], return_counts=True)
-        items = items[(counts >= max(share * len(sample), _NEIGHBORS + 1)) & _telling(votes, items)]
+        items = items[
+            (counts >= max(item_share * len(sample), _NEIGHBORS + 1)) & _telling(votes, items)
+        ]
         if len(items) < _FEWEST_ITEMS:
             return None
-        grown = np.flatnonzero(_held(votes, items, len(users))[0] >= _MEMBER_FROM)
+        items = items[np.argsort(votes.item_counts[items], kind="stable")[:_MOST_ITEMS]]
+        grown = np.flatnonzero(_held(votes, items, len(users))[0] >= user_share)
         if len(grown) < _FEWEST_USERS:
             return None
-        if share == _NEARLY_ALL and np.array_equal(grown, users):
-            break
         users = grown
     return users, items
 
@@ -157,7 +174,7 @@ def _evidence(votes: Votes, users: np.ndarray, items: np.ndarray) -> float:
     """
     held, counts, chance = _held(votes, items, len(users))
     outside = np.setdiff1d(np.flatnonzero(counts), users, assume_unique=True)
-    if not len(outside):  # editions of one product, say, that share their reviews
+    if not len(outside):
         return 0.0
     fringe = np.sort(held[outside])[-max(len(users) // 4, _NEIGHBORS) :].mean()
     related = _relatedness(counts[outside], chance[outside], len(items))
@@ -178,14 +195,20 @@ def _relatedness(counts: np.ndarray, chance: np.ndarray, n_items: int) -> float:
     return max(float(companions @ counts / max(counts.sum(), 1)), 0)
 
 
-def _is_saga(votes: Votes, users: np.ndarray, items: np.ndarray) -> bool:
-    """Fans rate all of a trilogy and others one part, which looks like a sharp edge."""
-    if len(items) > _LONGEST_SAGA:
+def _is_innocent(votes: Votes, users: np.ndarray, items: np.ndarray, unanimous: bool) -> bool:
+    """Whether a block has an everyday explanation. `unanimous`: it agrees on every rating."""
+    if (votes.item_counts[items] <= len(users)).mean() > 0.25:
+        return True  # with no outsiders to go by, these may be editions of one product
+    if unanimous and _is_series(votes, users, items):
+        return True
+    # Fans rate all of a trilogy and others one part, which looks like a sharp edge.
+    if len(items) > _LONGEST_SAGA and (unanimous or votes.scale.counts):
         return False
     rows = votes.rows_of_items(items)
     liked, inside = votes.scale.liked(votes.values[rows]), np.isin(votes.user_codes[rows], users)
     places = np.repeat(np.arange(len(items)), votes.item_counts[items])
-    disputed = np.bincount(places, np.where(liked, 1, -1) * ~inside) < -1
+    own, others = (np.bincount(places, (2 * liked - 1) * side) for side in (inside, ~inside))
+    disputed = (np.abs(own) >= 0.8 * len(users)) & (np.sign(own) * others < -1)
     return liked[inside].mean() > 0.4 and not disputed.any()
 
 

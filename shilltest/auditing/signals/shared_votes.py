@@ -7,7 +7,13 @@ from itertools import permutations
 import numpy as np
 from scipy.special import logit
 
-from shilltest.auditing.leads import FEWEST_MEMBERS, Lead, independence, required_evidence, search_cost
+from shilltest.auditing.leads import (
+    FEWEST_MEMBERS,
+    Lead,
+    independence,
+    required_evidence,
+    search_cost,
+)
 from shilltest.auditing.statistics import (
     NATURAL_SPREAD,
     best_of_each,
@@ -43,8 +49,8 @@ def shared_vote_leads(
     for bands in _bandings(votes):
         n_bands = bands.max() + 1
         columns = votes.item_codes[rows] * n_bands + bands[votes.levels[rows]]
-        order = np.argsort(columns, kind="stable")
-        columns, column_ranks = columns[order], ranks[order]
+        in_order = np.sort(columns.astype(np.int64) << 32 | ranks)
+        columns, column_ranks = in_order >> 32, in_order & 0xFFFFFFFF
         hits, evidence = _scan(votes, bands, columns, column_ranks)
         if n_bands == votes.n_levels:
             evidence += np.minimum(spikes.ravel()[columns], evidence)
@@ -107,7 +113,8 @@ def _scan(
     habits = np.bincount(ranks * n_kinds + kinds[columns], minlength=n_suspects * n_kinds)
     expected = habits.reshape(-1, n_kinds).cumsum(axis=0)[ranks, kinds[columns]] * shares[columns]
 
-    hits = np.arange(len(columns)) - np.searchsorted(columns, columns) + 1
+    starts = np.flatnonzero(np.diff(columns, prepend=-1))
+    hits = np.arange(1, len(columns) + 1) - np.repeat(starts, np.diff(starts, append=len(columns)))
     evidence = np.zeros(len(columns))
     open_ = (hits >= FEWEST_MEMBERS) & (hits > 1.5 * expected)
     met, odd, voters = hits[open_], ranks[open_] + 1, totals[columns[open_]]
