@@ -1,6 +1,6 @@
 """How well the audit finds attacks and real spammers, beside two baselines.
 
-    SHILLTEST_DATA=folder python benchmarks/detection.py [--seeds 3] [--part NAME]... [--cells]
+    SHILLTEST_DATA=folder python benchmarks/detection.py [--seeds 5] [--part NAME]... [--cells]
 
 Every audit has default settings and no timestamps, and gets shuffled ids and rows. PCA is told
 how many fakes there are. DegreeSAD is trained on the labels of half the users, and scored on the
@@ -89,13 +89,35 @@ class OutsideCell:
         return other_tools.poisoned(data.frame, fakes), fakes["user"]
 
 
+@dataclass(frozen=True)
+class TakeoverCell:
+    """Genuine MovieLens accounts that each add one rating: a perfect imitation."""
+
+    intent: str
+    size: float
+
+    def __str__(self) -> str:
+        return self.intent
+
+    def poison(self, seed: int) -> tuple[pd.DataFrame, pd.Series]:
+        data, rng = genuine("MovieLens"), np.random.default_rng(seed)
+        target = draw_targets(data, self.intent, 1, 5, rng)[0]
+        free = data.users.delete(data.user_codes[data.item_codes == target])
+        users = rng.choice(free, round(self.size * data.n_users), replace=False)
+        rating = data.scale.high if self.intent == "push" else data.scale.low
+        rows = pd.DataFrame({"user": users, "item": data.items[target], "rating": rating})
+        return pd.concat([data.frame, rows]), rows["user"]
+
+
 def data_folder() -> Path:
     return Path(os.environ.get("SHILLTEST_DATA") or sys.exit("Set SHILLTEST_DATA to the data."))
 
 
 @cache
 def genuine(name: str) -> IndexedRatings:
-    return load(load(data_folder() / FILES[name]).frame[["user", "item", "rating"]])
+    small = name == "small"
+    source = shilltest.synthetic_ratings(120, 150, 3600) if small else data_folder() / FILES[name]
+    return load(load(source).frame[["user", "item", "rating"]])
 
 
 def shuffled(ratings: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.Index]:
@@ -115,7 +137,7 @@ def quality(truth: pd.Series, flags: pd.Series) -> dict[str, float]:
     return dict(zip(("precision", "recall", "F1"), found, strict=False))
 
 
-def trial(cell: Cell | OutsideCell, seed: int) -> dict[str, float]:
+def trial(cell: Cell | OutsideCell | TakeoverCell, seed: int) -> dict[str, float]:
     poisoned, fakes = cell.poison(seed)
     ratings, users = shuffled(poisoned, seed)
     data, truth = load(ratings), pd.Series(users.isin(fakes), dtype=int)
@@ -138,7 +160,7 @@ def attack_cases() -> dict[str, dict[str, list[Any]]]:
 
     def outside(**options: Any) -> list[OutsideCell]:
         data_sets = ("MovieLens", "FilmTrust", "grocery")
-        fillers = [options.pop("filler")] if "filler" in options else other_tools.FILLERS
+        fillers = other_tools.FILLERS
         return [OutsideCell(x, {"filler": y, **options}) for x, y in product(data_sets, fillers)]
 
     stepping = [family for family in EVERY_FAMILY if family != "obscure"]
@@ -165,7 +187,11 @@ def attack_cases() -> dict[str, dict[str, list[Any]]]:
             "Five accounts, 3 targets": outside(n_fakes=5, n_targets=3),
             "Five accounts, 1 target": outside(n_fakes=5),
             "5%, 1 of 10 targets each": outside(n_targets=10, targets_each=1),
-            "5%, copies of a tenth of a profile": outside(filler="copied", keep=0.1),
+            "120 synthetic users, 5%, 3 targets": cells("small", n_targets=3),
+            "120 synthetic users, 5%, 1 target": cells("small"),
+            "MovieLens, 1%, real accounts taken over": [TakeoverCell(x, 0.01) for x in INTENTS],
+            "MovieLens, 5%, real accounts taken over": [TakeoverCell(x, 0.05) for x in INTENTS],
+            "MovieLens, 25%, real accounts taken over": [TakeoverCell(x, 0.25) for x in INTENTS],
         },
     }
 
@@ -193,13 +219,21 @@ def attack_rows(cases: dict[str, list[Any]], n_seeds: int, show_cells: bool) -> 
 
 
 def clean_rows(n_seeds: int) -> Iterator[str]:
-    yield "| Nothing injected | Most flagged in any run |\n|---|---|"
-    sources = {name: genuine(name) for name in FILES if name != "spam"}
-    sources["MovieLens, with timestamps"] = load(data_folder() / FILES["MovieLens"])
-    for name, data in sources.items():
-        seeds = range(FIRST_SEED, FIRST_SEED + n_seeds)
-        most = max(len(shilltest.audit(shuffled(data.frame, x)[0], seed=x).flagged) for x in seeds)
-        yield f"| {name} | {most} of {data.n_users:,} ({most / data.n_users:.1%}) |"
+    yield "| Nothing injected | Runs with any flag | Most flagged in a run |\n|---|---|---|"
+    seeds = range(FIRST_SEED, FIRST_SEED + n_seeds)
+    whole = {name: genuine(name) for name in FILES if name != "spam"}
+    runs = {name: [data.frame] * n_seeds for name, data in whole.items()}
+    runs["MovieLens, with timestamps"] = [load(data_folder() / FILES["MovieLens"]).frame] * n_seeds
+    runs["A random 10% to 90% of the users of each"] = [
+        data.frame[(np.random.default_rng(seed).random(data.n_users) < share)[data.user_codes]]
+        for data, share, seed in product(whole.values(), np.linspace(0.1, 0.9, 5), seeds)
+    ]
+    for name, frames in runs.items():
+        shares = [
+            shilltest.audit(shuffled(frame, seed)[0], seed=seed).users["flagged"].mean()
+            for seed, frame in enumerate(frames, FIRST_SEED)
+        ]
+        yield f"| {name} | {np.count_nonzero(shares)} of {len(shares)} | {max(shares):.1%} |"
 
 
 def spam_rows(n_seeds: int) -> Iterator[str]:
@@ -237,7 +271,7 @@ def main() -> None:
     cases = attack_cases()
     parts = [*cases, "clean", "spam"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", type=int, default=3, help="runs in each cell")
+    parser.add_argument("--seeds", type=int, default=5, help="runs in each cell")
     parser.add_argument("--part", action="append", choices=parts, help="default: all")
     parser.add_argument("--cells", action="store_true", help="print every cell too")
     options = parser.parse_args()

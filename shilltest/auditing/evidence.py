@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from shilltest.auditing.result import counted
 from shilltest.auditing.search import Group
 from shilltest.auditing.survey import Survey
 from shilltest.auditing.votes import Votes
+from shilltest.text import counted
 
 ITEM_COLUMNS = {
     "intent": "str",
@@ -101,12 +101,10 @@ class Witness:
             parts = []
             if (row := first.get(user)) is not None:
                 item, value = self.items[votes.item_codes[row]], votes.values[row]
-                how = f"a count of {value:g}" if votes.scale.counts else f"a {value:g}"
-                parts.append(f"gave target {item} {how}")
+                verb = "has a count of {} for" if votes.scale.counts else "gave {} to"
+                parts.append(f"{verb.format(f'{value:,.10g}')} target {item}")
             if len(group.core) > 1 or not parts:
-                parts.append(
-                    f"rated {held[user]:,} of its {counted(len(group.core), 'shared item')}"
-                )
+                parts.append(f"rated {held[user]:,} of {counted(len(group.core), 'shared item')}")
             deeds.append(f"In a group of {len(group.users):,}: {' and '.join(parts)}.")
         return deeds
 

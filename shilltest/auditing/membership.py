@@ -18,6 +18,7 @@ from shilltest.auditing.statistics import chance_to_rate, excess_surprise, fit_l
 from shilltest.auditing.votes import Votes
 
 _ROUNDS = 8
+_LARGEST_SHARE = 0.6  # of all accounts; past that, the group is what is normal
 _ANCHOR = 0.3  # the least share of a group that casts the vote of its lead
 _SHARPNESS = 2.0  # without it, small doubtful weights add up and blur the group
 _NEGLIGIBLE = 0.02
@@ -59,7 +60,7 @@ def grow(votes: Votes, lead: Lead, traits: np.ndarray, shapes: RatingShapes) -> 
         earlier, found = found, Membership(log_odds, core)
         previous, weights = weights, expit(_SHARPNESS * log_odds)
         weights[weights < _NEGLIGIBLE] = 0
-        if not FEWEST_MEMBERS <= (log_odds > 0).sum() <= 0.6 * votes.n_users:
+        if not FEWEST_MEMBERS <= (log_odds > 0).sum() <= _LARGEST_SHARE * votes.n_users:
             return None
         if np.abs(weights - previous).max() < _NEGLIGIBLE:
             break
@@ -69,9 +70,8 @@ def grow(votes: Votes, lead: Lead, traits: np.ndarray, shapes: RatingShapes) -> 
 def _has_drifted(lead: Lead, cast: np.ndarray, weights: np.ndarray) -> bool:
     """Whether the group has left its lead behind, and is turning into a community of taste."""
     lost_vote = len(lead.items) == 1 and cast[lead.items].max() < _ANCHOR * weights.sum()
-    return bool(
-        lost_vote or weights @ (np.zeros(len(weights)) + lead.doubts > 1) > weights.sum() / 2
-    )
+    doubted = (weights * np.greater(lead.doubts, 1)).sum()
+    return bool(lost_vote or doubted > weights.sum() / 2)
 
 
 def _core(votes: Votes, cast: np.ndarray, size: float) -> np.ndarray:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from shilltest.ratings import IndexedRatings
 from shilltest.reports.result import Chart, Result, Section
+from shilltest.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import FigureBase
@@ -64,7 +65,9 @@ class AuditResult(Result):
             f"{'is' if n_flagged == 1 else 'are'} suspected of being fake"
         )
         if len(self.groups):
-            found += f", with {counted(len(self.groups), 'group')} among them"
+            grouped = self.groups["n_accounts"].sum()
+            some = "" if grouped == n_flagged else f"{grouped:,} of them "
+            found += f", {some}in {counted(len(self.groups), 'group')}"
         aims = [
             f"{intent} {_named(targets.index.unique().tolist())}"
             for intent in ("push", "nuke")
@@ -135,10 +138,6 @@ class AuditResult(Result):
         axes.yaxis.set_minor_formatter("")
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(frameon=False, loc="upper right")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _account_cells(users: pd.DataFrame) -> pd.DataFrame:

@@ -48,32 +48,13 @@ def audit(
     groups = [group for group in groups if len(group.users) >= FEWEST_MEMBERS]
     items, group_table, deeds = witness.describe(groups)
 
-    numbers = np.zeros(votes.n_users, dtype=np.int64)
-    for number, group in enumerate(groups, start=1):
-        numbers[group.users] = number
-    alone = (
-        "Resembles the accounts labelled fake." if can_train(known) else "Part of a small group."
-    )
-    deeds[flagged & (numbers == 0)] = alone
-    deeds[known == 1], deeds[known == 0] = "Labelled fake.", "Labelled genuine."
-    reasons = deeds + " " + witness.oddities() if judged else deeds
-    users = {
-        "score": expit(log_odds),
-        "flagged": flagged,
-        "reason": pd.Index(reasons, dtype=str).str.strip(),
-        "group": pd.arrays.IntegerArray(numbers, numbers == 0),
-        "n_ratings": votes.user_counts,
-    }
+    n_labels = int((~np.isnan(known)).sum())
     return AuditResult(
-        pd.DataFrame(users, witness.users).iloc[np.argsort(-log_odds, kind="stable")],
+        _user_table(witness, groups, log_odds, known, deeds, judged),
         items,
         group_table,
         judged,
-        {
-            "sensitivity": float(sensitivity),
-            "n_labels": int((~np.isnan(known)).sum()),
-            "seed": seed,
-        },
+        {"sensitivity": float(sensitivity), "n_labels": n_labels, "seed": seed},
         [*data.describe(), *label_notes, *_notes(votes, known, judged)],
         data,
         data.paths,
@@ -83,14 +64,14 @@ def audit(
 def _judge(
     survey: Survey, known: np.ndarray, least: float, seed: int
 ) -> tuple[list[Group], np.ndarray]:
-    # A forest must not train on log odds that the labels have already shaped.
-    leading = np.zeros(len(known), dtype=bool) if can_train(known) else known == 1
-    groups, log_odds = find_groups(survey, least, leading)
-    for group in groups:
-        if cleared(group, known):
-            log_odds[group.users] = -1
     if not can_train(known):
+        groups, log_odds = find_groups(survey, least, known == 1)
+        for group in groups:
+            if cleared(group, known):
+                log_odds[group.users] = -1
         return groups, log_odds
+    # These log odds become a feature, so the labels must not shape them.
+    groups, log_odds = find_groups(survey, least, np.zeros(len(known), dtype=bool))
     learned = learned_odds(survey, log_odds, known, seed) - 2 * np.log(least)
     for group in groups:
         # The labels may all come from an older attack, and say nothing about this one.
@@ -98,6 +79,31 @@ def _judge(
         if not (labels == 0).any() and (labels == 1).sum() < FEWEST_PER_CLASS:
             learned[group.users] = np.maximum(learned, log_odds)[group.users]
     return groups, learned
+
+
+def _user_table(
+    witness: Witness,
+    groups: list[Group],
+    log_odds: np.ndarray,
+    known: np.ndarray,
+    deeds: np.ndarray,
+    judged: bool,
+) -> pd.DataFrame:
+    numbers = np.zeros(len(known), dtype=np.int64)
+    for number, group in enumerate(groups, start=1):
+        numbers[group.users] = number
+    alone = "Resembles the labelled fakes." if can_train(known) else "Part of a small group."
+    deeds[(log_odds > 0) & (numbers == 0)] = alone
+    deeds[known == 1], deeds[known == 0] = "Labelled fake.", "Labelled genuine."
+    reasons = deeds + " " + witness.oddities() if judged else deeds
+    columns = {
+        "score": expit(log_odds),
+        "flagged": log_odds > 0,
+        "reason": pd.Index(reasons, dtype=str).str.strip(),
+        "group": pd.arrays.IntegerArray(numbers, numbers == 0),
+        "n_ratings": witness.survey.votes.user_counts,
+    }
+    return pd.DataFrame(columns, witness.users).iloc[np.argsort(-log_odds, kind="stable")]
 
 
 def _notes(votes: Votes, known: np.ndarray, judged: bool) -> list[str]:

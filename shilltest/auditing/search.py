@@ -13,7 +13,7 @@ from shilltest.auditing.votes import Votes
 
 FEWEST_USERS, FEWEST_ITEMS = 30, 10
 _PASSES = 4
-_STALE_SHARE = 0.15
+_STALE_SHARE = 0.15  # with more of its accounts already in groups, a lead is an echo of those
 _FRESH_SHARE = 0.35
 _FOLLOW_UP = 0.6  # of the strength, for a lead that adds to a group already found
 _MOST_LEADS = 300
@@ -61,6 +61,7 @@ def find_groups(survey: Survey, least: float, fakes: np.ndarray) -> tuple[list[G
             break
         survey = Survey(votes, survey.signals)
 
+    # Last, since the low ratings of an attack would make everyone else look uncritical.
     praise = praise_odds(votes)
     background = np.minimum(praise + hints[users], _UNFLAGGED - np.exp(-np.abs(praise)))
     log_odds[users] = np.maximum(log_odds[users], background)
@@ -79,17 +80,10 @@ def _follow_leads(
     log_odds = np.full(survey.votes.n_users, -np.inf)
     for number, lead in enumerate(survey.leads(least * _FOLLOW_UP, fakes)[:_MOST_LEADS]):
         taken, item = owners[lead.users], lead.items[0]
-        kin = [
-            owner
-            for owner, count in zip(*np.unique(taken[taken >= 0], return_counts=True), strict=True)
-            if count >= 2 and groups[owner].signal == lead.signal in SIGNALS_OF_ACCOUNTS
-        ]
-        if kin and (taken < 0).sum() >= max(FEWEST_MEMBERS, _FRESH_SHARE * len(taken)):
+        if kin := _kin(lead, taken, groups):
             lead = _joined(lead, [groups[owner] for owner in kin])
         elif (taken >= 0).mean() > _STALE_SHARE or lead.strength < _bar(lead, least, groups):
             continue
-        else:
-            kin = []
         found = grow(survey.votes, lead, survey.traits, survey.shapes)
         if found is None or item not in found.core:
             continue
@@ -103,6 +97,15 @@ def _follow_leads(
             groups = {owner: group for owner, group in groups.items() if owner not in kin}
             groups[number] = Group(lead.signal, lead.strength, members, found.core)
     return list(groups.values()), log_odds
+
+
+def _kin(lead: Lead, owners: np.ndarray, groups: dict[int, Group]) -> list[int]:
+    """The groups that a lead adds to: they hold some of its accounts, and it brings new ones."""
+    adds = (owners < 0).sum() >= max(FEWEST_MEMBERS, _FRESH_SHARE * len(owners))
+    if not adds or lead.signal not in SIGNALS_OF_ACCOUNTS:
+        return []
+    alike = (number for number, group in groups.items() if group.signal == lead.signal)
+    return [number for number in alike if (owners == number).sum() >= 2]
 
 
 def _bar(lead: Lead, least: float, groups: dict[int, Group]) -> float:
@@ -137,11 +140,8 @@ def _merged(groups: list[Group]) -> list[Group]:
         for place, first in enumerate(merged):
             common = len(np.intersect1d(first.core, group.core))
             if common > _SAME_CORE * max(len(first.core), len(group.core)):
-                users, core = (
-                    np.union1d(first.users, group.users),
-                    np.union1d(first.core, group.core),
-                )
-                merged[place] = Group(first.signal, first.strength, users, core)
+                users = np.union1d(first.users, group.users)
+                merged[place] = replace(first, users=users, core=np.union1d(first.core, group.core))
                 break
         else:
             merged.append(group)

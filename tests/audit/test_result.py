@@ -48,7 +48,7 @@ def test_reasons_can_be_checked_against_the_ratings(clean):
     users = audit(ratings).users.query("flagged")
     n_twins = 0
     for user, reason in users["reason"].items():
-        item, rating = re.search(r"gave target (\d+) a (\d)", reason).groups()
+        rating, item = re.search(r"gave (\d) to target (\d+)", reason).groups()
         assert (int(item), int(rating)) in votes[user]
         if twin := re.search(
             r"Has (\d+) of its (\d+) ratings in common with account (\d+)", reason

@@ -11,7 +11,11 @@ _LEAST_VARIANCE = 1e-3
 
 
 def style_features(votes: Votes) -> np.ndarray:
-    """Users by features, as robust z-scores. The first is `impersonal`."""
+    """Users by features, as robust z-scores.
+
+    They are the bias and the scatter around the item means, how much more or less than others
+    the user follows those means, and then FMTD, MEANVAR and RDMA.
+    """
     lengths = votes.user_counts
     places = np.clip(votes.positions, 0, 1)
     overall = places.mean()
@@ -39,4 +43,5 @@ def style_features(votes: Votes) -> np.ndarray:
 
 def unusual_style(features: np.ndarray) -> np.ndarray:
     """Per user, how far the style is from the typical one."""
+    # Without RDMA, which mostly says that the items are obscure.
     return np.sqrt((features[:, :-1] ** 2).mean(axis=1))
