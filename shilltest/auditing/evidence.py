@@ -130,10 +130,12 @@ def find_targets(votes: Votes, group: Group, suspected: np.ndarray) -> pd.DataFr
     else:
         sign = np.where(pushed, 1, -1)
         pull = sign * shift * (n_all - n_own + 0.5) / (n_all - n_own + 1)
-        clarity = (pull + sign * (own - np.nanmedian(own)) / 2) * np.sqrt(n_own / n_own.max())
+        above_cover = sign * (own - np.nanmedian(own))
+        clarity = (pull + above_cover / 2) * np.sqrt(n_own / n_own.max())
     order = np.argsort(-np.nan_to_num(clarity, nan=-np.inf), kind="stable")
     chosen = pull >= max(pull[order[0]] / 2, _SMALLEST_PULL)
     if not votes.scale.counts:
+        chosen |= (above_cover >= _SMALLEST_PULL) & (pull > 0) & (n_own >= 0.9 * len(group.users))
         # An item with hardly any other raters shows no pull, but may be the group's very own.
         shared = group.signal == "collusion" or 3 * n_own >= len(group.users)
         chosen |= shared & (2 * n_own > n_all) & (np.abs(own - 0.5) >= 0.35)

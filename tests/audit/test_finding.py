@@ -44,7 +44,7 @@ def test_every_attack_is_found_with_its_target(clean, attack, intent):
     assert found.items["intent"][list(planted.targets)].tolist() == [intent]
 
 
-@pytest.mark.parametrize("attack", ["random", "average", "bandwagon", "segment", "popular"])
+@pytest.mark.parametrize("attack", ["average", "bandwagon", "segment", "obscure", "popular"])
 def test_six_accounts_are_found_in_a_small_file(ratings, attack):
     planted = plant(ratings, attack, n_targets=3)
     assert set(audit(planted.ratings).flagged) == planted.fakes

@@ -174,9 +174,10 @@ def _evidence(votes: Votes, users: np.ndarray, items: np.ndarray) -> float:
     """
     held, counts, chance = _held(votes, items, len(users))
     outside = np.setdiff1d(np.flatnonzero(counts), users, assume_unique=True)
-    if not len(outside):
-        return 0.0
-    fringe = np.sort(held[outside])[-max(len(users) // 4, _NEIGHBORS) :].mean()
+    # Among many heavy users some hold most of a block by luck, so take off a standard error.
+    luck = np.sqrt(chance[outside] / (1 - chance[outside]) / len(items))
+    n_nearest = max(len(users) // 4, _NEIGHBORS)
+    fringe = np.sort(held[outside] - luck)[-n_nearest:].sum() / n_nearest
     related = _relatedness(counts[outside], chance[outside], len(items))
     blurred = held[users].mean() - fringe < _SHARP_EDGE
     if blurred or related > _MOST_RELATED or chance[users].mean() > 0.5:
