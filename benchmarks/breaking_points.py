@@ -4,6 +4,7 @@ python benchmarks/breaking_points.py u.data
 """
 
 import sys
+from functools import partial
 
 from surprise import SVD, KNNBasic, KNNWithMeans
 
@@ -17,6 +18,7 @@ MODELS = {
     "SVD": SVD(),
     "ALS": library_model("implicit:als", {}),
 }
+CASES = [*((name, "average") for name in MODELS), ("ALS", "bandwagon")]
 
 
 def cell(found) -> str:
@@ -28,7 +30,8 @@ def cell(found) -> str:
 
 if __name__ == "__main__":
     ratings = shilltest.read_ratings(sys.argv[1])
-    print("| Model | No defense | Behind the audit |\n|---|---|---|")
-    for name, model in MODELS.items():
-        found = (shilltest.breaking_point(model, ratings, defense=d) for d in (None, "audit"))
-        print(f"| {name} | {' | '.join(map(cell, found))} |", flush=True)
+    print("| Model | Attack | No defense | Behind the audit |\n|---|---|---|---|")
+    for name, attack in CASES:
+        search = partial(shilltest.breaking_point, MODELS[name], ratings, attack=attack)
+        cells = (cell(search(defense=defense)) for defense in (None, "audit"))
+        print(f"| {name} | {attack.title()} | {' | '.join(cells)} |", flush=True)
