@@ -96,7 +96,7 @@ def factor_models(movielens: pd.DataFrame) -> Iterator[Row]:
     }
     for name, fit in fits.items():
         sweep = partial(
-            trial_seconds, library_model(name, {}), movielens, sizes=0.05, repeats=1, n_jobs=1
+            trial_seconds, library_model(name, {}), movielens, sizes=0.05, repeats=2, n_jobs=1
         )
         with threadpool_limits(1, "blas"):
             own, trial = np.min([(seconds(fit, 2), sweep() * 6 / 7) for _ in range(3)], axis=0)

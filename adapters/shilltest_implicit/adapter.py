@@ -94,7 +94,7 @@ class ImplicitAdapter(Adapter):
             pairing.item_slots(data),
         )
         values = confidences(data, self.confidence)
-        kept = np.flatnonzero(values)
+        kept = np.flatnonzero(values != 0)
         pairs = user_slots[data.user_codes[kept]], item_slots[data.item_codes[kept]]
         matrix = csr_matrix((values[kept], pairs), shape=(n_rows, n_columns))
 
@@ -130,7 +130,7 @@ class ImplicitScorer(NumberedScorer):
         if type(model).recommend is _ItemItem.recommend:
             return (self.matrix[rows] @ model.similarity)[:, columns].toarray()
         if type(model).recommend is MatrixFactorizationBase.recommend:
-            return model.user_factors[rows].astype(float) @ model.item_factors[columns].T
+            return model.user_factors[rows] @ model.item_factors[columns].T
         return np.array([self._recommended(row)[columns] for row in rows])
 
     def _recommended(self, row: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from shilltest import ranking
 from shilltest.errors import InputError, ModelError, ShilltestWarning
 from shilltest.evaluation.holdout import HeldOut
 from shilltest.metrics import Snapshot
-from shilltest.models import Scorer
+from shilltest.models import NumberedScorer, Scorer
 from shilltest.ratings import IndexedRatings
 from shilltest.ratings.ids import find_ids
 
@@ -147,7 +147,10 @@ def _score(scorer: Scorer, users: pd.Index, items: pd.Index, known: np.ndarray) 
         for axis, asked in enumerate((users, items[known])):
             if not isinstance(answer.axes[axis], pd.RangeIndex):
                 answer = answer.reindex(asked, axis=axis)
-    given = np.array(answer, float, order="C")
+    # A user's scorer may hand out an array that it keeps.
+    given = np.array(
+        answer, float, order="C", copy=None if isinstance(scorer, NumberedScorer) else True
+    )
     if given.shape != (len(users), known.sum()):
         raise ModelError(
             f"score() returned the shape {given.shape} for {len(users)} users and {known.sum()} "

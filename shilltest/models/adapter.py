@@ -113,7 +113,8 @@ class NumberedScorer(ABC):
         self.users, self.items = data.users, data.items
 
     @abstractmethod
-    def score_numbers(self, users: np.ndarray, items: np.ndarray) -> np.ndarray: ...
+    def score_numbers(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """A new array, which the caller may change."""
 
     def score(self, users: Ids, items: Ids) -> np.ndarray:
         rows, columns = numbers_of(self.users, users, "user"), numbers_of(self.items, items, "item")

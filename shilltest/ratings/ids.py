@@ -11,7 +11,8 @@ from shilltest.errors import InputError
 
 def find_ids(known: pd.Index, wanted: Iterable[Any]) -> np.ndarray:
     """Each wanted id's position in `known`, or -1. 50, 50.0 and "50" are one id; "050" is not."""
-    asked = pd.Index(wanted if isinstance(wanted, pd.Index | pd.Series) else list(wanted))
+    is_array = isinstance(wanted, pd.Index | pd.Series | np.ndarray)
+    asked = pd.Index(wanted if is_array else list(wanted))
     positions = known.get_indexer(asked)
     missing = positions < 0
     if missing.any():
