@@ -61,7 +61,7 @@ def audit_growth(largest: int = 10_000_000) -> pd.DataFrame:
         shilltest.audit(ratings)
         peak = tracemalloc.get_traced_memory()[1] + ratings.memory_usage().sum()
         tracemalloc.stop()
-        took = seconds(lambda frame=ratings: shilltest.audit(frame), 1 if size > 1_000_000 else 3)
+        took = seconds(lambda frame=ratings: shilltest.audit(frame), 3)
         rows[size] = {"seconds": took, "peak_gb": peak / 1e9}
     for small, large in pairwise(rows.values()):
         large["time_ratio"] = large["seconds"] / small["seconds"]

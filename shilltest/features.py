@@ -60,9 +60,7 @@ def _at_end(data: IndexedRatings, intent: str) -> np.ndarray:
 
 def _mean_over(data: IndexedRatings, per_rating: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Each user's mean over the chosen rows, and 0 for a user with none."""
-    users = data.user_codes[rows]
-    counts = np.bincount(users, minlength=data.n_users)
-    return np.bincount(users, per_rating[rows], data.n_users) / np.maximum(counts, 1)
+    return data.sum_by_user(per_rating * rows) / np.maximum(data.sum_by_user(rows), 1)
 
 
 def _degsim(data: IndexedRatings) -> np.ndarray:

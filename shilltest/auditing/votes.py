@@ -159,7 +159,7 @@ class Votes(IndexedRatings):
         timeline = csr_array((order, self.item_codes[order], np.arange(len(order) + 1)), shape)
         by_item = timeline.tocsc()
         ties = np.column_stack([edges[:-1], edges[1:]]).repeat(np.diff(edges), axis=0)
-        return Clock(by_item.data, by_item.indptr, ties[by_item.indices])
+        return Clock(by_item.data, by_item.indptr, ties.take(by_item.indices, axis=0))
 
 
 def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -170,10 +170,11 @@ def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 def scramble(numbers: np.ndarray) -> np.ndarray:
     """A 64-bit hash of each number (the finalizer of SplitMix64)."""
     mixed = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
-        mixed ^= mixed >> np.uint64(shift)
+    shifted = np.empty_like(mixed)
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1):
+        mixed ^= np.right_shift(mixed, np.uint64(shift), out=shifted)
         mixed *= np.uint64(factor)
-    return mixed ^ (mixed >> np.uint64(31))
+    return mixed
 
 
 def _levels(scale: Scale, positions: np.ndarray) -> np.ndarray:
@@ -182,7 +183,8 @@ def _levels(scale: Scale, positions: np.ndarray) -> np.ndarray:
     steps = round((scale.high - scale.low) / scale.step) if scale.step else _MOST_LEVELS
     places = np.clip(positions, 0, 1)
     if steps < _MOST_LEVELS and not scale.counts:
-        return np.rint(places * steps).astype(np.int8)
+        places *= steps
+        return np.rint(places, out=places).astype(np.int8)
     bins = _COUNT_BINS if scale.counts else _RATING_BINS
     return (np.ceil(places * bins) + (places == 1)).astype(np.int8)
 

@@ -32,7 +32,7 @@ def audit(
     scale: o.Scale = None,
     encoding: o.Encoding = None,
     as_json: o.Json = False,
-    out: o.Report = None,
+    out: o.Reports = None,
 ) -> None:
     """Look for fake accounts in ratings, and for what they are after."""
     from shilltest import auditing

@@ -4,7 +4,7 @@ from shilltest.cli import options as o
 from shilltest.cli.output import check_outputs, report, say
 
 
-def demo(seed: o.Seed = 0, as_json: o.Json = False, out: o.Report = None) -> None:
+def demo(seed: o.Seed = 0, as_json: o.Json = False, out: o.Reports = None) -> None:
     """Stress a real KNNWithMeans and audit poisoned synthetic ratings."""
     from shilltest import audit, stress, synthetic_ratings
     from shilltest.attacks.planting import plant

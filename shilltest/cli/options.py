@@ -25,7 +25,9 @@ Scale = Annotated[
 Encoding = Annotated[str | None, option("--encoding", "NAME", "The file's text encoding.")]
 Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
 Json = Annotated[bool, option("--json", None, "Print one JSON document.")]
-Report = Annotated[Path | None, option("--out", "FILE", "Save a report: .html, .json or .csv.")]
+Reports = Annotated[
+    list[Path] | None, option("--out", "FILE", "Save a report: .html, .json or .csv. Repeatable.")
+]
 
 Models = Annotated[
     list[str] | None,

@@ -24,28 +24,28 @@ def say(message: str) -> None:
 
 
 def check_outputs(
-    inputs: Iterable[str | Path | None], report: Path | None, *others: Path | None
+    inputs: Iterable[str | Path | None], reports: list[Path] | None, *others: Path | None
 ) -> None:
     """Before any work is done: each output can be written, and is a file of its own."""
     from shilltest.ratings.saving import output_format
     from shilltest.reports.saving import check_report_path
 
     sources = [Path(path) for path in inputs if path]
-    if report:
-        check_report_path(report, sources)
+    for path in reports or []:
+        check_report_path(path, sources)
     for path in filter(None, others):
         output_format(path)
         check_output(path, sources)
-    outputs = [path.resolve() for path in (report, *others) if path]
+    outputs = [path.resolve() for path in (*(reports or []), *others) if path]
     if len(set(outputs)) < len(outputs):
         raise InputError("Two outputs have the same name. Give each its own.")
 
 
-def report(result: "Result", as_json: bool, out: Path | None = None) -> None:
+def report(result: "Result", as_json: bool, out: list[Path] | None = None) -> None:
     from shilltest.reports.terminal import show
 
-    if out:
-        result.save(out)
+    for path in out or []:
+        result.save(path)
     try:
         if as_json:
             print(result.to_json())
@@ -54,8 +54,8 @@ def report(result: "Result", as_json: bool, out: Path | None = None) -> None:
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has seen enough, and the gates still decide the status
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    if out:
-        say(f"Wrote the report to {out}.")
+    for path in out or []:
+        say(f"Wrote the report to {path}.")
 
 
 def gate(problems: Iterable[object]) -> None:

@@ -56,7 +56,7 @@ def stress(
     scale: o.Scale = None,
     encoding: o.Encoding = None,
     as_json: o.Json = False,
-    out: o.Report = None,
+    out: o.Reports = None,
 ) -> None:
     """Attack models, and measure how far their top-N lists bend.
 
@@ -117,7 +117,7 @@ def breaking_point(
     scale: o.Scale = None,
     encoding: o.Encoding = None,
     as_json: o.Json = False,
-    out: o.Report = None,
+    out: o.Reports = None,
 ) -> None:
     """Find the fewest fake accounts that break a model."""
     given = dict(locals())

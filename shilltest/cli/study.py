@@ -33,7 +33,7 @@ def study(
     scale: o.Scale = None,
     encoding: o.Encoding = None,
     as_json: o.Json = False,
-    out: o.Report = None,
+    out: o.Reports = None,
 ) -> None:
     """Test the claims of Singh et al. 2022 (the Obscure attack)."""
     from shilltest import paper

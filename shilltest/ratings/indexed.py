@@ -99,8 +99,11 @@ class IndexedRatings:
     def item_counts(self) -> np.ndarray:
         return np.bincount(self.item_codes, minlength=self.n_items)
 
+    def sum_by_user(self, per_rating: np.ndarray) -> np.ndarray:
+        return np.bincount(self.user_codes, per_rating, self.n_users)
+
     def mean_by_user(self, per_rating: np.ndarray) -> np.ndarray:
-        return np.bincount(self.user_codes, per_rating, self.n_users) / self.user_counts
+        return self.sum_by_user(per_rating) / self.user_counts
 
     def mean_by_item(self, per_rating: np.ndarray) -> np.ndarray:
         return np.bincount(self.item_codes, per_rating, self.n_items) / self.item_counts

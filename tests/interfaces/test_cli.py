@@ -38,6 +38,13 @@ def test_the_report_fits_80_columns_and_opens_with_the_answer(cli):
     assert sum(line.startswith("obfuscated   10%") for line in ran.out.splitlines()) >= 2
 
 
+def test_each_report_is_written(cli):
+    ran = cli(f"stress r.csv --model KNNBasic {QUICK} --out a.html --out a.json --out a.csv")
+    assert ran.status == 0
+    assert {path.suffix for path in Path().glob("a.*")} == {".html", ".json", ".csv"}
+    assert "same name" in cli("audit r.csv --out b.html --out b.html").err
+
+
 def test_a_parameter_goes_to_the_models_that_have_it(cli):
     models = "--model SVD --model KNNBasic --model KNNBasic,sim_options.user_based=False"
     ran = cli(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, xlog1py
 
-from shilltest.auditing.votes import Votes
+from shilltest.auditing.votes import Votes, spans
 
 _CONTEXT = 32  # items of a profile that each of its ratings is compared with
 _TABLE_CELLS = 1 << 21
@@ -117,28 +117,35 @@ def _uniform_draws(votes: Votes, users: np.ndarray, items: np.ndarray) -> np.nda
 
 
 def measure_taste(votes: Votes) -> Taste:
-    users, items, lengths = votes.user_codes, votes.item_codes, votes.user_counts
-    places = np.arange(len(votes)) - votes.user_starts[users]
-    shown = places < _CONTEXT
-    context = np.full((votes.n_users, min(_CONTEXT, lengths.max())), votes.n_items, np.int32)
-    context[users[shown], places[shown]] = items[shown]
+    """Works in place where it can: on millions of ratings, new memory costs more than sums."""
+    items, lengths = votes.item_codes, votes.user_counts
+    n_shown = np.minimum(lengths, _CONTEXT)
+    shown = spans(votes.user_starts[:-1], n_shown)
+    filled = np.arange(n_shown.max()) < n_shown[:, None]
+    context = np.full(filled.shape, votes.n_items, np.int32)
+    context[filled] = items[shown]
 
-    pairs = np.minimum(lengths, _CONTEXT)[users] - shown
+    pairs = n_shown.astype(np.int8).repeat(lengths)
+    pairs[shown] -= 1
     unseen = 0.5 * max(pairs.mean(), 1)
-    popularity = np.bincount(items, pairs)[items] - pairs + unseen
+    popularity = (np.bincount(items, pairs) + unseen)[items]
+    popularity -= pairs
     popularity /= pairs.sum() + unseen * votes.n_items
 
     prior = 2 * lengths.mean()
-    beside = np.bincount(items[shown], lengths[users[shown]] - 1, votes.n_items + 1)
+    others = (lengths - 1).repeat(n_shown)
+    own = 1 / (np.bincount(items[shown], others)[items[shown]] - others + prior)
     weights = np.zeros(context.shape, np.float32)
-    own = 1 / (beside[items[shown]] - (lengths[users[shown]] - 1) + prior)
-    weights[users[shown], places[shown]] = own
-    weight_sums = weights.sum(axis=1, dtype=float)[users]
-    weight_sums[shown] -= own
+    weights[filled] = own
+    expected = (prior * weights.sum(axis=1, dtype=float)).repeat(lengths)
+    expected[shown] -= prior * own
 
-    together = _weighted_cooccurrence(votes, context, weights)
-    lift = (together / popularity + prior * weight_sums) / np.maximum(pairs, 1)
-    return Taste(popularity.astype(np.float32), np.where(pairs > 0, lift, 1).astype(np.float32))
+    lift = _weighted_cooccurrence(votes, context, weights)
+    lift /= popularity
+    lift += expected
+    lift /= np.maximum(pairs, 1)
+    lift[pairs == 0] = 1
+    return Taste(popularity.astype(np.float32), lift.astype(np.float32))
 
 
 def _weighted_cooccurrence(votes: Votes, context: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -155,10 +162,16 @@ def _weighted_cooccurrence(votes: Votes, context: np.ndarray, weights: np.ndarra
         items = shared[start:stop]
         rows = votes.rows_of_items(items)
         users = votes.user_codes[rows]
-        offsets = np.arange(len(items)) * width
-        cells = context[users] + np.repeat(offsets, votes.item_counts[items])[:, None]
-        np.add.at(table, cells.ravel(), np.float32(1))
+        offsets = np.arange(len(items), dtype=np.int32) * width
+        cells = context.take(users, axis=0)
+        cells += offsets.repeat(votes.item_counts[items])[:, None]
+        # In parts that fit the processor's cache, since one item may have very many raters.
+        parts = [slice(first, first + _BLOCK_ROWS) for first in range(0, len(rows), _BLOCK_ROWS)]
+        for part in parts:
+            np.add.at(table, cells[part].ravel(), np.float32(1))
         table[offsets + items] = 1  # an item says nothing about itself
-        together[rows] = np.einsum("ij,ij->i", table[cells] - 1, weights[users])
+        for part in parts:
+            others = table.take(cells[part]) - 1
+            together[rows[part]] = np.einsum("ij,ij->i", others, weights.take(users[part], axis=0))
         table[slice(len(items) * width) if cells.size > len(items) * width // 8 else cells] = 0
     return together

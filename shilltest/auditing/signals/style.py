@@ -19,10 +19,10 @@ def style_features(votes: Votes) -> np.ndarray:
     lengths = votes.user_counts
     places = np.clip(votes.positions, 0, 1)
     overall = places.mean()
-    others = np.bincount(votes.item_codes, places)[votes.item_codes] - places
-    n_others = votes.item_counts[votes.item_codes] - 1
-    consensus = (others + _PRIOR_RATINGS * overall) / (n_others + _PRIOR_RATINGS)
-    gaps = places - consensus
+    totals = np.bincount(votes.item_codes, places) + _PRIOR_RATINGS * overall
+    consensus = totals[votes.item_codes] - places
+    consensus /= (votes.item_counts - 1 + _PRIOR_RATINGS)[votes.item_codes]
+    gaps = np.subtract(places, consensus, out=places)
     variance = gaps.var() + _LEAST_VARIANCE
     bias = votes.sum_by_user(gaps) / (lengths + _PRIOR_RATINGS)
     scatter = votes.sum_by_user((gaps - bias[votes.user_codes]) ** 2)
