@@ -18,7 +18,15 @@ MODELS = {
     "SVD": SVD(),
     "ALS": library_model("implicit:als", {}),
 }
-CASES = [*((name, "average") for name in MODELS), ("ALS", "bandwagon")]
+CASES = [
+    *((name, "Average", model, {"attack": "average"}) for name, model in MODELS.items()),
+    (
+        "ALS, 32 factors",
+        "Copycat, one target",
+        library_model("implicit:als", {"factors": 32}),
+        {"attack": "copycat", "n_targets": 1},
+    ),
+]
 
 
 def cell(found) -> str:
@@ -31,7 +39,7 @@ def cell(found) -> str:
 if __name__ == "__main__":
     ratings = shilltest.read_ratings(sys.argv[1])
     print("| Model | Attack | No defense | Behind the audit |\n|---|---|---|---|")
-    for name, attack in CASES:
-        search = partial(shilltest.breaking_point, MODELS[name], ratings, attack=attack)
+    for name, attack, model, options in CASES:
+        search = partial(shilltest.breaking_point, model, ratings, **options)
         cells = (cell(search(defense=defense)) for defense in (None, "audit"))
-        print(f"| {name} | {attack.title()} | {' | '.join(cells)} |", flush=True)
+        print(f"| {name} | {attack} | {' | '.join(cells)} |", flush=True)

@@ -5,6 +5,8 @@ import numpy as np
 from shilltest.errors import InputError
 from shilltest.ratings import IndexedRatings
 
+_GOLDEN_STEP = (5**0.5 - 1) / 2  # its multiples, however many, spread evenly around a circle
+
 
 def draw_targets(
     data: IndexedRatings,
@@ -14,12 +16,14 @@ def draw_targets(
     rng: np.random.Generator,
     exposure: np.ndarray | None = None,
     eligible: np.ndarray | bool = True,
+    repeat: int = 0,
 ) -> np.ndarray:
     """Item numbers with at least `floor` ratings that have something to gain or to lose.
 
     A push draws from the lower half by mean rating (by popularity, for counts). A nuke draws
     from the 2 * `count` items with the most `exposure` in top-N lists; without a model to
-    measure that, from those that the most users like.
+    measure that, from those that the most users like. From equal `rng`s, the draws for each
+    `repeat` spread over the pool, so that a few repeats cannot all miss the easy targets.
     """
     pool = np.flatnonzero(
         (data.item_counts >= floor) & (data.item_counts < data.n_users) & eligible
@@ -39,4 +43,5 @@ def draw_targets(
     # Popularity decides much of an attack's effect, so one target from each band of it makes
     # repeats far more alike than a plain draw does.
     bands = np.array_split(pool[np.argsort(data.item_counts[pool], kind="stable")], count)
-    return np.array([rng.choice(band) for band in bands])
+    turn = repeat * _GOLDEN_STEP % 1
+    return np.array([rng.choice(np.roll(band, int(turn * len(band)))) for band in bands])

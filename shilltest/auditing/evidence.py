@@ -23,7 +23,7 @@ _EVIDENCE = {
     "choice": "Items drawn from a list, and a shared vote",
     "twins": "Near copies of other profiles, and a shared vote",
     "style": "An unusual way of rating, and a shared vote",
-    "lockstep": "The same set of items in every profile",
+    "lockstep": "A set of items that they all rate, unlike others",
     "spike": "A spike of one rating on an item",
     "burst": "A burst of equal ratings in a short time",
     "collusion": "Nothing but praise, on items that mostly they rate",

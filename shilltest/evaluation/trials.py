@@ -83,6 +83,8 @@ class Trials:
         if not self._plan.targets:
             half = "less popular" if self._data.scale.counts else "lower-rated"
             notes.append(_BY_DEFAULT[self._experiment.intent].format(half))
+        if (n_targets := len(self._targets[0])) > 1:
+            notes.append(f"The {n_targets} targets are attacked together; one alone may move more.")
         if unrated := [model for model, does in self.predicts_ratings().items() if not does]:
             notes.append(f"For {listed(unrated)}, a shift is in the model's own score units.")
         return list(dict.fromkeys([*notes, *self._runner.notes]))
@@ -110,9 +112,10 @@ class Trials:
                 experiment.intent,
                 plan.n_targets,
                 view.floor,
-                np.random.default_rng(repeat_seed(experiment.seed, repeat)),
+                np.random.default_rng(repeat_seed(experiment.seed, 0)),
                 exposure,
                 raters < len(view.users),
+                repeat,
             )
             for repeat in range(plan.repeats)
         )

@@ -56,7 +56,9 @@ class StudyResult(Result):
         claims = self.claims.assign(holds=self.claims["holds"].map({True: "yes", False: "no"}))
         recall = self.detection.pivot_table("recall", "attack", "classifier", sort=False)
         sizes = self.thresholds.set_index(["attack", "filler_size"])
-        reached = sizes.map(lambda size: size_text(size) if size > 0 else "never").reset_index()
+        reached = sizes.map(
+            lambda size: size_text(size) if size > 0 else "not reached"
+        ).reset_index()
         words = ("claim", "measured", "holds", "attack", "classifier", "intent", "users")
         nukes = self.nukes[["attack", "size", "hit_ratio_before", "hit_ratio", "biasing"]]
         return [

@@ -39,6 +39,16 @@ def test_default_targets(ratings):
     assert set(nuked["hit_ratio_before"]) == {1}
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_few_repeats_draw_both_rare_and_popular_targets(ratings, seed):
+    items = ratings.groupby("item")["rating"].agg(["size", "mean"]).query("size >= 5")
+    pool = items.nsmallest((len(items) + 1) // 2, "mean")["size"]
+    result = stress(ItemMeans(), ratings, attacks="random", sizes=1, n_targets=1, seed=seed)
+    drawn = items["size"][[target for (target,) in result.trials["targets"]]]
+    assert drawn.min() <= pool.quantile(0.3)
+    assert drawn.max() >= pool.quantile(0.7)
+
+
 def test_models_are_compared_on_the_same_targets_and_profiles(ratings):
     both = stress({"a": ItemMeans(), "b": surprise.SVD(n_epochs=2)}, ratings, **SMALL)
     alone = stress({"b": surprise.SVD(n_epochs=2)}, ratings, **SMALL).trials
