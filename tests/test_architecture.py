@@ -6,10 +6,11 @@ import shilltest
 PACKAGE = Path(shilltest.__file__).parent
 # A module may import from its own layer and from those above it.
 LAYERS = [
-    {"__version__", "errors", "files", "text", "progress"},
+    {"__version__", "errors", "files", "text", "progress", "compiling", "memory"},
     {"ratings"},
-    {"attacks", "metrics", "ranking", "features", "models", "reports"},
+    {"attacks", "metrics", "features", "models", "reports"},
     {"detectors", "auditing"},
+    {"defenses"},
     {"evaluation"},
     {"paper", "testing"},
     {"cli", "pytest_plugin", "__init__", "__main__"},

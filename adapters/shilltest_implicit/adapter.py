@@ -58,6 +58,15 @@ class ImplicitAdapter(Adapter):
         return super().name if self._is_item_item else short.get(type(self.template), super().name)
 
     @property
+    def family(self) -> str:
+        if isinstance(self.template, AlternatingLeastSquares):
+            return "als"
+        return "item_item" if self._is_item_item else "implicit_factors"
+
+    def confidences(self, data: IndexedRatings) -> np.ndarray:
+        return confidences(data, self.confidence)
+
+    @property
     def _is_item_item(self) -> bool:
         return isinstance(self.template, _ItemItem)
 

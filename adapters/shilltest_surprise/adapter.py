@@ -63,6 +63,13 @@ class SurpriseAdapter(Adapter):
             return model
         return super().make(name, params)
 
+    @property
+    def family(self) -> str:
+        if isinstance(self.template, KNN_CLASSES):
+            return "user_knn" if self.template.sim_options["user_based"] else "item_knn"
+        factors = surprise.SVD | surprise.SVDpp | surprise.NMF
+        return "rating_factors" if isinstance(self.template, factors) else "unknown"
+
     def blank(self, model: Any) -> Any:
         if not isinstance(model, surprise.AlgoBase):
             raise ModelError(f"{type(model).__name__} is not a Surprise algorithm, such as SVD().")

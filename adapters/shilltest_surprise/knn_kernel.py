@@ -8,7 +8,8 @@ those tied with it in training order, which is the choice that `heapq.nlargest` 
 """
 
 import numpy as np
-from numba import njit
+
+from shilltest.compiling import kernel
 
 LANES = 128
 
@@ -24,7 +25,7 @@ def rank_tile(sim: np.ndarray, xs: np.ndarray) -> np.ndarray:
     return ranks
 
 
-@njit(cache=True)
+@kernel()
 def _fill_ranks(rows: np.ndarray, ascending: np.ndarray, ranks: np.ndarray) -> None:
     for lane in range(len(rows)):
         rank, previous = -1, np.nan
@@ -35,7 +36,7 @@ def _fill_ranks(rows: np.ndarray, ascending: np.ndarray, ranks: np.ndarray) -> N
             ranks[neighbor, lane] = rank if similarity > 0 else len(ranks)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _count_below(ranks: np.ndarray, raters: np.ndarray, limit: np.ndarray, out: np.ndarray) -> None:
     out[:] = 0
     whole = len(raters) - len(raters) % 4
@@ -50,7 +51,7 @@ def _count_below(ranks: np.ndarray, raters: np.ndarray, limit: np.ndarray, out: 
             out[lane] += ranks[rater, lane] < limit[lane]
 
 
-@njit(cache=True)
+@kernel()
 def weighted_means(
     sim: np.ndarray,
     xs: np.ndarray,

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pandas as pd
 from shilltest.attacks.builder import Intent, ProfileBuilder
 from shilltest.attacks.sizes import Size, count_accounts, parse_size, require_room
 from shilltest.errors import InputError, require_count, unknown
+from shilltest.models import Adapter
 from shilltest.ratings import IndexedRatings, load
 from shilltest.ratings.ids import new_ids, require_ids
 from shilltest.ratings.injection import borrow_times
@@ -51,6 +52,10 @@ class Attack(ABC):
     def __repr__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in self.changed_options().items())
         return f"{type(self).__name__}({options})"
+
+    def against(self, model: Adapter, data: IndexedRatings) -> Self:
+        """This attack, set up for a model. Most attacks are the same for every model."""
+        return self
 
     @abstractmethod
     def build(self, profiles: ProfileBuilder) -> None:

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from shilltest import ranking
 from shilltest.errors import InputError, ModelError, ShilltestWarning
 from shilltest.evaluation.holdout import HeldOut
 from shilltest.metrics import Snapshot
-from shilltest.models import NumberedScorer, Scorer
+from shilltest.models import NumberedScorer, Scorer, ranking
 from shilltest.ratings import IndexedRatings
 from shilltest.ratings.ids import find_ids
 

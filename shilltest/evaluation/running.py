@@ -16,7 +16,7 @@ from shilltest.evaluation.cache import OutcomeCache
 from shilltest.evaluation.experiment import Job, Outcome
 from shilltest.evaluation.planning import Plan
 from shilltest.files import PathLike
-from shilltest.models.memory import available_memory
+from shilltest.memory import available_memory
 from shilltest.progress import progress_bar
 
 _WORKER_BYTES, _BYTES_PER_RATING = 300_000_000, 200

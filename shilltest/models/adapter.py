@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from shilltest.errors import InputError, ModelError, ShilltestError, unknown
+from shilltest.memory import require_memory
 from shilltest.models.isolation import isolated
-from shilltest.models.memory import require_memory
 from shilltest.models.pairing import Pairing
 from shilltest.models.protocol import Ids, Scorer
-from shilltest.ranking import top_columns
+from shilltest.models.ranking import top_columns
 from shilltest.ratings import IndexedRatings, load
 from shilltest.ratings.ids import find_ids, require_ids
 
@@ -61,6 +61,19 @@ class Adapter(ABC):
     @property
     def name(self) -> str:
         return type(self.template).__name__
+
+    @property
+    def family(self) -> str:
+        """How the model learns, for attacks that imitate it.
+
+        One of "als", "item_item", "implicit_factors", "user_knn", "item_knn", "rating_factors"
+        and "unknown".
+        """
+        return "unknown"
+
+    def confidences(self, data: IndexedRatings) -> np.ndarray | None:
+        """For a model of interest, not of ratings: the weight that it gives each row."""
+        return None
 
     def parameters(self) -> dict[str, Any]:
         """The model's plain settings, for reports."""

@@ -67,6 +67,11 @@ class IndexedRatings:
     def n_items(self) -> int:
         return len(self.items)
 
+    @property
+    def kept_columns(self) -> list[str]:
+        """The frame's other columns, which travel with the ratings."""
+        return [name for name in self.frame if name not in ("user", "item", "rating", "timestamp")]
+
     @cached_property
     def values(self) -> np.ndarray:
         return self.frame["rating"].to_numpy(dtype=float)

@@ -4,12 +4,13 @@ A score of minus infinity marks an item that is out of the running.
 """
 
 import numpy as np
-from numba import njit
+
+from shilltest.compiling import kernel
 
 TIE_TOLERANCE = 1e-9  # relative: sums that differ only by rounding are a tie
 
 
-@njit(cache=True)
+@kernel()
 def top_columns(scores: np.ndarray, n: int, tolerance: float) -> np.ndarray:
     """Each row's n best columns, best first, padded with -1. The earlier column wins a tie."""
     lists = np.full((len(scores), n), -1, np.int32)
@@ -28,7 +29,7 @@ def top_columns(scores: np.ndarray, n: int, tolerance: float) -> np.ndarray:
     return lists
 
 
-@njit(cache=True)
+@kernel()
 def standing(scores: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For one finite score per row: how many of the row beat it, and how many tie with it."""
     above, level = np.zeros(len(scores), np.int64), np.zeros(len(scores), np.int64)
