@@ -16,7 +16,7 @@ from shilltest.auditing.supervised import FEWEST_PER_CLASS, can_train, cleared, 
 from shilltest.auditing.survey import Survey
 from shilltest.auditing.votes import Votes
 from shilltest.errors import require_count
-from shilltest.ratings import load
+from shilltest.ratings import IndexedRatings, load
 
 
 def audit(
@@ -59,6 +59,18 @@ def audit(
         data,
         data.paths,
     )
+
+
+def flagged_users(
+    data: IndexedRatings, sensitivity: float = DEFAULT_SENSITIVITY, seed: int = 0
+) -> np.ndarray | None:
+    """A mask over `data.users` of the accounts that `audit` flags; None if too few to judge."""
+    votes, user_order, _ = Votes.anonymous(data, seed)
+    if not can_judge(votes):
+        return None
+    unlabelled = np.zeros(votes.n_users, dtype=bool)
+    log_odds = find_groups(Survey(votes), least_strength(sensitivity), unlabelled)[1]
+    return (log_odds > 0)[np.argsort(user_order)]
 
 
 def _judge(
