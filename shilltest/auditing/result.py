@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shilltest.ratings import IndexedRatings
-from shilltest.reports.result import Chart, Result, Section
+from shilltest.reports import Chart, Result, Section
 from shilltest.text import counted
 
 if TYPE_CHECKING:

@@ -28,7 +28,7 @@ def check_outputs(
 ) -> None:
     """Before any work is done: each output can be written, and is a file of its own."""
     from shilltest.ratings.saving import output_format
-    from shilltest.reports.saving import check_report_path
+    from shilltest.reports.exporting import check_report_path
 
     sources = [Path(path) for path in inputs if path]
     for path in reports or []:

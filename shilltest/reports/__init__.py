@@ -1,5 +1,6 @@
 """Terminal, JSON, CSV and HTML output for any result."""
 
-from shilltest.reports.result import Chart, Result, Section
+from shilltest.reports.content import Chart, Listing, Section
+from shilltest.reports.result import Result
 
-__all__ = ["Chart", "Result", "Section"]
+__all__ = ["Chart", "Listing", "Result", "Section"]

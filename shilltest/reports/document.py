@@ -1,5 +1,6 @@
 """A result as plain data, for JSON."""
 
+import json
 import math
 import platform
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from shilltest import __version__
-from shilltest.reports.result import Result
+from shilltest.reports.content import Content
 
 SCHEMA_VERSION = 1
 _LIBRARIES = (
@@ -32,8 +33,8 @@ def versions() -> dict[str, str]:
     return found
 
 
-def as_document(result: Result) -> dict[str, Any]:
-    return plain(
+def as_json(result: Content) -> str:
+    document = plain(
         {
             "schema_version": SCHEMA_VERSION,
             "kind": result.kind,
@@ -45,6 +46,7 @@ def as_document(result: Result) -> dict[str, Any]:
             "versions": versions(),
         }
     )
+    return json.dumps(document, allow_nan=False)
 
 
 def with_index(table: pd.DataFrame) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.rcsetup import cycler
 
-from shilltest.reports.result import Chart
+from shilltest.reports.content import Chart
 
 WIDE, NARROW = 7.0, 4.2  # inches
 # Okabe and Ito's colours, which stay apart for colour-blind readers.

@@ -7,8 +7,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from shilltest.reports.content import Chart, Content
 from shilltest.reports.document import plain, versions
-from shilltest.reports.result import Chart, Result
 from shilltest.text import printable
 
 _PAGE_ROWS, _NOTEBOOK_ROWS = 2_000, 40
@@ -25,7 +25,7 @@ def _templates() -> Environment:
     )
 
 
-def page(result: Result) -> str:
+def page(result: Content) -> str:
     settings = plain(result.settings).items()
     return _render(
         "page.html",
@@ -37,11 +37,11 @@ def page(result: Result) -> str:
     )
 
 
-def fragment(result: Result) -> str:
+def fragment(result: Content) -> str:
     return _render("fragment.html", result, _NOTEBOOK_ROWS)
 
 
-def _render(template: str, result: Result, most_rows: int, **extra: Any) -> str:
+def _render(template: str, result: Content, most_rows: int, **extra: Any) -> str:
     sections = [section for section in result.sections() if len(section.cells)]
     return (
         _templates()

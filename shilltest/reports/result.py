@@ -1,42 +1,19 @@
 """What every result can do: print itself, plot itself and save itself."""
 
-import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
+from shilltest.reports.content import Chart, Listing, Section
+from shilltest.reports.document import as_json
+from shilltest.reports.exporting import export
+
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure, FigureBase
+    from matplotlib.figure import Figure
     from rich.console import RenderableType
-
-
-@dataclass(frozen=True)
-class Section:
-    """A table for people: every cell is finished text, and the index is not shown.
-
-    `left` names the columns that hold words; the others align right. A terminal shows at most
-    `terminal_rows` rows (0: the section is for HTML only), and says how many it left out.
-    """
-
-    title: str
-    cells: pd.DataFrame
-    left: tuple[str, ...] = ()
-    caption: str = ""
-    terminal_rows: int | None = None
-
-
-@dataclass(frozen=True)
-class Chart:
-    """A picture that `draw` puts on an empty figure, 7 inches wide and `height` inches high."""
-
-    title: str
-    draw: Callable[["FigureBase"], None]
-    height: float = 3.6
 
 
 class Result(ABC):
@@ -66,21 +43,21 @@ class Result(ABC):
     @abstractmethod
     def charts(self) -> list[Chart]: ...
 
+    def listings(self) -> list[Listing]:
+        """Code to show after the tables."""
+        return []
+
     def facts(self) -> dict[str, Any]:
         """Values other than tables that belong in the JSON document."""
         return {}
 
     def to_json(self) -> str:
         """One strict JSON document: the verdict, settings, versions and every table."""
-        from shilltest.reports.document import as_document
-
-        return json.dumps(as_document(self), allow_nan=False)
+        return as_json(self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a report, in the format that the suffix names: .html, .json or .csv."""
-        from shilltest.reports.saving import save
-
-        save(self, Path(path))
+        export(self, Path(path))
 
     def plot(self) -> "Figure":
         """All of the result's charts, as one matplotlib figure."""

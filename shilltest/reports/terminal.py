@@ -4,18 +4,23 @@ import io
 
 from rich import box
 from rich.console import Console, Group, RenderableType
+from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
-from shilltest.reports.result import Result, Section
+from shilltest.reports.content import Content, Section
 from shilltest.text import printable
 
 
-def renderable(result: Result) -> RenderableType:
+def renderable(result: Content) -> RenderableType:
     parts: list[RenderableType] = [_text(result.verdict, "bold")]
     for section in result.sections():
         if section.terminal_rows != 0 and len(section.cells):
             parts += ["", *_section(section)]
+    for listing in result.listings():
+        # Unwrapped, so that the lines still run when copied.
+        lines = [Segment(f"{printable(line)}\n") for line in listing.code.splitlines()]
+        parts += ["", _text(listing.title, "bold cyan"), Segments(lines)]
     notes = Table.grid(padding=(0, 1))
     notes.add_column()
     notes.add_column(overflow="fold")
@@ -24,17 +29,18 @@ def renderable(result: Result) -> RenderableType:
     return Group(*parts, "", notes)
 
 
-def show(result: Result) -> None:
+def show(result: Content) -> None:
     console = Console()
     if console.is_terminal:
-        console.print(result)
+        console.print(renderable(result), crop=False)
     else:
         print(as_text(result, console.width))
 
 
-def as_text(result: Result, width: int = 100) -> str:
+def as_text(result: Content, width: int = 100) -> str:
     page = io.StringIO()
-    Console(file=page, width=width, color_system=None, force_jupyter=False).print(result)
+    console = Console(file=page, width=width, color_system=None, force_jupyter=False)
+    console.print(renderable(result), crop=False)
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines())
 
 

@@ -7,6 +7,7 @@ import surprise
 
 import shilltest
 from shilltest.attacks.planting import plant
+from shilltest.reports import Listing
 from shilltest.text import percent, printable
 from toys import FailsAt
 
@@ -94,3 +95,10 @@ def test_pages_render_in_a_browser(stressed, audited, small_study, tmp_path):
             text = page.inner_text("body")
             assert ("seed" in text, MARKUP in text) == (True, result is not small_study)
     assert events == []
+
+
+def test_code_keeps_its_lines_and_stays_text(audited, monkeypatch):
+    code = f"model = build(\n    {MARKUP!r}, {'long, ' * 30}1\n)"
+    monkeypatch.setattr(audited, "listings", lambda: [Listing("Build it", code)])
+    assert f"Build it\n{code}\n" in repr(audited)
+    assert "<pre><code>model = build(\n    &#39;&lt;img" in audited._repr_html_()

@@ -8,19 +8,19 @@ import pandas as pd
 
 from shilltest.errors import InputError
 from shilltest.files import atomic_path, check_output
-from shilltest.reports.document import with_index
-from shilltest.reports.result import Result
+from shilltest.reports.content import Content
+from shilltest.reports.document import as_json, with_index
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def _as_html(result: Result) -> str:
+def _as_html(result: Content) -> str:
     from shilltest.reports.page import page
 
     return page(result)
 
 
-def _as_csv(result: Result) -> str:
+def _as_csv(result: Content) -> str:
     table = with_index(next(iter(result.tables().values())))
     words = table.select_dtypes(exclude=["number", "bool"])
     # A CRLF line ending makes the writer quote a lone CR inside an id too.
@@ -37,7 +37,7 @@ def _inert(cell: Any) -> Any:
     return cell
 
 
-_FORMATS = {".html": _as_html, ".json": Result.to_json, ".csv": _as_csv}
+_FORMATS = {".html": _as_html, ".json": as_json, ".csv": _as_csv}
 
 
 def check_report_path(path: Path, inputs: Iterable[Path]) -> None:
@@ -46,7 +46,7 @@ def check_report_path(path: Path, inputs: Iterable[Path]) -> None:
     check_output(path, inputs)
 
 
-def save(result: Result, path: Path) -> None:
+def export(result: Content, path: Path) -> None:
     check_report_path(path, result.inputs)
     text = _FORMATS[path.suffix.lower()](result)
     with atomic_path(path) as temporary:
