@@ -34,12 +34,14 @@ class ProfileBuilder:
         target_users: np.ndarray | None,
         filler_size: Size | None,
         seed: int,
+        max_length: int | None = None,
     ) -> None:
         self.data = data
         self.targets = targets
         self.n_accounts = n_accounts
         self.intent = intent
         self.target_users = target_users
+        self.max_length = max_length
         self.filler_count = None
         if filler_size is not None:
             self.filler_count = count_of(filler_size, data.n_items, "filler size", "items", "items")
@@ -47,6 +49,10 @@ class ProfileBuilder:
         self.items = np.empty(0, dtype=np.intp)
         self.positions = np.empty(0)
         self.roles = np.empty(0, dtype=np.intp)
+        self.exact = np.empty(0)
+        """Counts to write instead of the positions, which end at a high quantile; else NaN."""
+        self.times: np.ndarray | None = None
+        """An attack that has its own pace sets a time for each row."""
         self._seed = seed
         self._streams: dict[str, np.random.Generator] = {}
         self._shared = targets
@@ -77,6 +83,16 @@ class ProfileBuilder:
         self.items = np.concatenate([self.items, items])
         self.positions = np.concatenate([self.positions, np.broadcast_to(positions, len(items))])
         self.roles = np.concatenate([self.roles, np.full(len(items), ROLES.index(role))])
+        self.exact = np.concatenate([self.exact, np.full(len(items), np.nan)])
+
+    def add_copies(
+        self, role: str, accounts: np.ndarray, items: np.ndarray, rows: np.ndarray
+    ) -> None:
+        """Let each account give the item beside it the rating of a genuine row."""
+        first, positions = len(self.items), self.data.positions[rows]
+        self.add(role, accounts, items, positions)
+        if self.data.scale.counts:
+            self.exact[first:] = np.where(positions > TOP, self.data.values[rows], np.nan)
 
     def add_shared(self, role: str, items: np.ndarray, positions: ArrayLike) -> None:
         """Let every account rate all the items, at one position or an accounts-by-items array."""
@@ -128,15 +144,29 @@ class ProfileBuilder:
     def like_each_item(self, items: np.ndarray) -> np.ndarray:
         """Ratings from a normal with each item's mean and deviation."""
         means, spreads = self.data.item_positions[items], self.data.item_spreads[items]
+        if (unrated := self.data.item_counts[items] == 0).any():
+            means = np.where(unrated, self.data.positions.mean(), means)
+            spreads = np.where(unrated, self.data.positions.std(), spreads)
         return self.rng("filler ratings").normal(means, spreads)
+
+    def shorten(self) -> None:
+        """Drop each account's last ratings past `max_length`. The target votes always stay."""
+        if self.max_length is None or self.lengths().max() <= self.max_length:
+            return
+        place = pd.Series(self.accounts).groupby(self.accounts).cumcount().to_numpy()
+        kept = (place < self.max_length) | self.rows("target")
+        for name in ("accounts", "items", "positions", "roles", "exact", "times"):
+            if (column := getattr(self, name)) is not None:
+                setattr(self, name, column[kept[: len(column)]])
 
     def frame(self, ids: pd.Index, times: np.ndarray | None) -> pd.DataFrame:
         """The finished profiles, account by account."""
         order = np.argsort(self.accounts, kind="stable")
+        ratings = self.data.scale.from_unit(self.positions)
         columns = {
             "user": ids[self.accounts[order]],
             "item": self.data.items[self.items[order]],
-            "rating": self.data.scale.from_unit(self.positions[order]),
+            "rating": np.where(np.isnan(self.exact), ratings, self.exact)[order],
             "role": pd.Index(ROLES)[self.roles[order]],
         }
         return pd.DataFrame(columns if times is None else {**columns, "timestamp": times[order]})

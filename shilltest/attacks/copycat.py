@@ -1,6 +1,7 @@
 """The Copycat attack: genuine profiles, lightly changed."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ class Copycat(Attack):
 
     resample: float = 0.2
     power_users: bool = False
+    words: ClassVar[str] = "altered copies of genuine profiles"
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -7,10 +7,16 @@ import pandas as pd
 
 from shilltest.attacks.base import Attack
 from shilltest.attacks.builder import ProfileBuilder
-from shilltest.attacks.registry import as_attack
+from shilltest.attacks.copycat import Copycat
+from shilltest.attacks.imitator import Imitator
+from shilltest.attacks.lookup import by_name, find_attack
+from shilltest.attacks.obscure import Obscure
+from shilltest.attacks.standard import Average, Bandwagon, LoveHate, Popular, Random, Segment
 from shilltest.errors import InputError, require_between
 
 _STAR = 0.25  # one star of five, as a share of the scale
+_BASES = by_name(Random, Average, Bandwagon, Segment, Obscure, LoveHate, Popular, Copycat, Imitator)
+_INHERITED = ("filler_size", "window", "max_length", "aged", "columns")
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,12 +39,8 @@ class Obfuscated(Attack):
 
     def generate(self, *args: Any, **kwargs: Any) -> pd.DataFrame:
         wrapped = self._wrapped()
-        inherited = replace(
-            self,
-            filler_size=self.filler_size or wrapped.filler_size,
-            window=self.window or wrapped.window,
-        )
-        return Attack.generate(inherited, *args, **kwargs)
+        options = {name: getattr(self, name) or getattr(wrapped, name) for name in _INHERITED}
+        return Attack.generate(replace(self, **options), *args, **kwargs)
 
     def build(self, profiles: ProfileBuilder) -> None:
         self._wrapped().build(profiles)
@@ -47,8 +49,11 @@ class Obfuscated(Attack):
         noise = profiles.rng("noise").normal(0, self.noise * _STAR, filler.sum())
         profiles.positions[filler] += shifts[profiles.accounts[filler]] + noise
 
+    def _kind_in_words(self) -> str:
+        return f"obfuscated {self._wrapped()._kind_in_words()}"
+
     def _wrapped(self) -> Attack:
-        wrapped = as_attack(self.base)
+        wrapped = find_attack(self.base, _BASES)
         if not isinstance(wrapped, Attack):
             raise InputError(f"Obfuscated needs an attack that builds profiles, not {wrapped!r}.")
         return wrapped

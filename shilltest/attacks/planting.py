@@ -50,12 +50,12 @@ def plant(
     targets: Any = None,
     size: Size | str | None = None,
     *,
-    n_targets: int = 3,
+    n_targets: int = 1,
     intent: str = "push",
     users: Any = None,
     seed: int = 0,
 ) -> Planted:
-    """By default, 5% fake accounts on drawn targets; for Replay, its own profiles and targets."""
+    """By default, 5% fake accounts on a drawn target; for Replay, its own profiles and targets."""
     data, source = load(ratings), as_attack(attack)
     intent, seed = check_intent(intent, data), require_count("seed", seed, 0)
     if isinstance(source, Replay):

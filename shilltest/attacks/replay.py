@@ -37,6 +37,9 @@ class Replay:
     def __repr__(self) -> str:
         return f"Replay(<{counted(self.n_profiles, 'profile')}>)"
 
+    def in_words(self) -> str:
+        return "replayed profiles"
+
     @property
     def n_profiles(self) -> int:
         return int(self.profiles["user"].nunique())

@@ -90,7 +90,7 @@ def test_tiny(robustness, shill_ratings):
     robustness.assert_clean(shill_ratings.head(10))
 """
     )
-    result.assert_outcomes(passed=10, failed=2)
+    result.assert_outcomes(passed=len(pytest_plugin.ATTACKS) + 1, failed=2)
     assert set(pytest_plugin.ATTACKS) == set(shilltest.attacks.BY_NAME)
 
 
