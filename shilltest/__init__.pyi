@@ -1,0 +1,23 @@
+from . import attacks as attacks
+from . import detectors as detectors
+from . import testing as testing
+from .auditing import audit as audit
+from .errors import InputError as InputError
+from .errors import ModelError as ModelError
+from .errors import ResourceError as ResourceError
+from .errors import ShilltestError as ShilltestError
+from .errors import ShilltestWarning as ShilltestWarning
+from .evaluation.search import breaking_point as breaking_point
+from .evaluation.sweep import stress as stress
+from .features import profile_features as profile_features
+from .models import Recommender as Recommender
+from .models import Scorer as Scorer
+from .models import TopN as TopN
+from .models import adapt as adapt
+from .paper import study as study
+from .ratings import inject as inject
+from .ratings import read_ratings as read_ratings
+from .ratings import synthetic_ratings as synthetic_ratings
+from .ratings import write_ratings as write_ratings
+
+__version__: str
