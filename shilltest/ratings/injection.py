@@ -8,6 +8,7 @@ import pandas as pd
 from shilltest.errors import InputError
 from shilltest.ratings.ids import find_ids, new_ids, require_ids
 from shilltest.ratings.indexed import IndexedRatings
+from shilltest.ratings.kept_columns import extended, fake_columns
 from shilltest.ratings.reading import load
 from shilltest.ratings.table import Table
 from shilltest.ratings.time_cells import parse_times
@@ -17,12 +18,15 @@ def inject(ratings: Any, profiles: pd.DataFrame) -> pd.DataFrame:
     """The genuine rows, unchanged and first, followed by the profiles' rows.
 
     Profile ids that collide with real ids, or have another type, are all replaced by new ones.
+    The ratings' other columns are filled as a genuine account's are, unless the profiles have them.
     """
     data = load(ratings)
     poisoned = add_profiles(data, profiles).frame
     if not isinstance(ratings, pd.DataFrame) or len(ratings) != len(data):
         return poisoned
-    given = (name for name in poisoned if list(ratings.columns).count(name) == 1)
+    given = (
+        n for n in poisoned if list(ratings.columns).count(n) == 1 and n not in data.kept_columns
+    )
     return poisoned.assign(**{name: _in_form_of(ratings[name], poisoned[name]) for name in given})
 
 
@@ -69,7 +73,7 @@ def add_profiles(data: IndexedRatings, profiles: pd.DataFrame) -> IndexedRatings
         rows["timestamp"] = seconds.astype(data.frame["timestamp"].dtype) if whole else seconds
     elif data.timestamps is not None:
         rows["timestamp"] = borrow_times(data, user_codes, rng)
-    frame = pd.concat([data.frame, rows] if len(rows) else [data.frame], ignore_index=True)
+    frame = _with_rows(data, rows, profiles, user_codes, item_codes)
     frame.attrs = data.frame.attrs
     return IndexedRatings(
         frame,
@@ -81,6 +85,25 @@ def add_profiles(data: IndexedRatings, profiles: pd.DataFrame) -> IndexedRatings
         data.notes,
         data.paths,
     )
+
+
+def _with_rows(
+    data: IndexedRatings,
+    rows: pd.DataFrame,
+    profiles: pd.DataFrame,
+    accounts: np.ndarray,
+    items: np.ndarray,
+) -> pd.DataFrame:
+    if rows.empty:
+        return data.frame.copy()
+    # A profile's `role` says which rows are targets, which no model or defense may learn.
+    given = [name for name in data.kept_columns if name in profiles and name != "role"]
+    added = {name: profiles[name].reset_index(drop=True) for name in given}
+    added |= fake_columns(data, rows.assign(**added), accounts, items)
+    frame = pd.concat([data.frame[list(rows)] if added else data.frame, rows], ignore_index=True)
+    for name in data.kept_columns:
+        frame[name] = extended(data.frame[name], added[name])
+    return frame
 
 
 def check_profiles(

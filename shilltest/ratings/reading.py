@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from shilltest.ratings.columns import ColumnRequest, column_named
+from shilltest.ratings.columns import ROLES, ColumnRequest, column_named
 from shilltest.ratings.indexed import IndexedRatings
 from shilltest.ratings.objects import declared_scale
 from shilltest.ratings.provenance import Provenance, remember
@@ -18,12 +18,17 @@ from shilltest.ratings.table import as_text
 
 
 def load(
-    source: Any, *, columns: Any = None, scale: Any = None, encoding: str | None = None
+    source: Any,
+    *,
+    columns: Any = None,
+    scale: Any = None,
+    encoding: str | None = None,
+    keep: Any = None,
 ) -> IndexedRatings:
     """`read_ratings`, with the scale, the notes and the index that computation starts from."""
     if isinstance(source, IndexedRatings) and scale is None:
         return source
-    frame, rows, record, origin = _read(source, columns, scale, encoding)
+    frame, rows, record, origin = _read(source, columns, scale, encoding, keep)
     users, items = rows.users.numbered("user"), rows.items.numbered("item")
     return IndexedRatings(
         frame,
@@ -39,7 +44,12 @@ def load(
 
 
 def read_ratings(
-    source: Any, *, columns: Any = None, scale: Any = None, encoding: str | None = None
+    source: Any,
+    *,
+    columns: Any = None,
+    scale: Any = None,
+    encoding: str | None = None,
+    keep: Any = None,
 ) -> pd.DataFrame:
     """A validated frame of `user`, `item`, `rating` and, if there is one, `timestamp`.
 
@@ -50,7 +60,7 @@ def read_ratings(
     """
     if isinstance(source, IndexedRatings) and scale is None:
         return source.frame.copy(deep=False)
-    return _read(source, columns, scale, encoding)[0]
+    return _read(source, columns, scale, encoding, keep)[0]
 
 
 def read_profiles(source: Any, *, columns: Any = None, encoding: str | None = None) -> pd.DataFrame:
@@ -69,7 +79,7 @@ def read_profiles(source: Any, *, columns: Any = None, encoding: str | None = No
 
 
 def _read(
-    source: Any, columns: Any, scale: Any, encoding: str | None
+    source: Any, columns: Any, scale: Any, encoding: str | None, keep: Any
 ) -> tuple[pd.DataFrame, Rows, Provenance, tuple[Source, ColumnRequest]]:
     if isinstance(source, IndexedRatings):
         source, columns = source.frame, None
@@ -86,5 +96,11 @@ def _read(
     rows, settled = settle_scale(rows, wanted_scale)
 
     frame, paths = rows.frame(), [str(origin.path)] if origin.path else []
+    header = rows.table.header or []
+    if keep is None:
+        keep = header if isinstance(source, pd.DataFrame) else []
+    for name in keep.split(",") if isinstance(keep, str) else keep:
+        if header.index(name) not in rows.roles.values() and name not in ROLES:
+            frame[name] = rows.table.cells[header.index(name)][rows.kept].reset_index(drop=True)
     record = remember(frame, settled, scale_was_given, rows.table.notes, paths, earlier)
     return frame, rows, record, (origin, wanted_columns)

@@ -10,7 +10,7 @@ from shilltest.errors import InputError
 from shilltest.ratings.columns import TIME_OF_DAY, ColumnRequest, find_roles
 from shilltest.ratings.id_cells import Ids, doubts, parse_ids
 from shilltest.ratings.number_cells import parse_ratings
-from shilltest.ratings.table import Table
+from shilltest.ratings.table import Table, as_text
 from shilltest.ratings.threads import in_threads
 from shilltest.ratings.time_cells import parse_times, parse_times_of_day
 
@@ -36,6 +36,9 @@ class Rows:
         _require_rows(table, len(table), "it has no rows of data")
         roles, notes = find_roles(table, request)
         table = table.noting(*notes)
+        if table.cells[roles["user"]].dtype.kind != "i":
+            guests = (as_text(table.cells[roles["user"]]) == "").to_numpy()
+            table = table.without(guests, "without a user, such as guests'")
         if "rating" not in roles:
             values = np.ones(len(table))
         else:
@@ -92,14 +95,14 @@ class Rows:
         return self.without(dropped, f"with a duplicate user and item, keeping the {kept}")
 
     def total_of_each_pair(self) -> Self:
-        """Counts add up, in the place of the first row and with the latest time."""
+        """Counts add up, in the place of the first row and with the first time."""
         repeated, pairs = self._repeated_pairs()
         if not len(repeated):
             return self
         values, times = self.values.copy(), None if self.times is None else self.times.copy()
         values[repeated] = pd.Series(values[repeated]).groupby(pairs).transform("sum")
         if times is not None:
-            times[repeated] = pd.Series(times[repeated]).groupby(pairs).transform("max")
+            times[repeated] = pd.Series(times[repeated]).groupby(pairs).transform("min")
         later = np.zeros(len(values), dtype=bool)
         later[repeated] = pd.Index(pairs).duplicated()
         why = "with a duplicate user and item to the pair's count"

@@ -38,7 +38,7 @@ def settle_scale(rows: Rows, request: ScaleRequest) -> tuple[Rows, Scale]:
     elif counts is None:
         header = rows.table.header
         named = header is not None and names_counts(header[rows.roles["rating"]])
-        counts = (named and seen.low >= 0) or looks_like_counts(seen)
+        counts = named or looks_like_counts(seen)
         if counts:
             note = (
                 f"Took the values, {seen.low:g} to {seen.high:g}, as counts; if they are ratings, "
@@ -49,10 +49,8 @@ def settle_scale(rows: Rows, request: ScaleRequest) -> tuple[Rows, Scale]:
 
 
 def _as_counts(rows: Rows, request: ScaleRequest) -> tuple[Rows, Scale]:
-    if (negative := rows.values < 0).any():
-        way_out = f"Correct it, or give the ratings' scale, as in {option('scale', '-10,10')}."
-        raise rows.error(negative, "is not a count", way_out)
     rows = rows.without(rows.values == 0, "with a count of 0").total_of_each_pair()
+    rows = rows.without(rows.values <= 0, "with nothing left after returns")
     if request.ends:
         return rows, Scale(*request.ends, request.step, counts=True)
     return rows, count_scale(Histogram.of(rows.values))

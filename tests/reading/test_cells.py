@@ -69,11 +69,11 @@ def test_columns_that_cannot_be_placed(saved, text, columns, message):
         read_ratings(saved(text), columns=columns)
 
 
-def test_events_are_counted_with_the_latest_time(saved):
+def test_events_are_counted_with_the_first_time(saved):
     rows = ["1,a,view,9,30", "2,a,view,9,20", "1,a,buy,9,50"]
     path = saved(table("visitorid,itemid,event,price,timestamp", *rows))
     frame = read_ratings(path, columns="rating=none")
-    assert frame.to_numpy().tolist() == [[1, "a", 2, 50], [2, "a", 1, 20]]
+    assert frame.to_numpy().tolist() == [[1, "a", 2, 30], [2, "a", 1, 20]]
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_id_types_of_a_frame(ids, expected):
     assert frame["user"].equals(expected)
 
 
-@pytest.mark.parametrize(("id_", "message"), [(np.nan, "no user id"), (2.0**60, "lost digits")])
+@pytest.mark.parametrize(("id_", "message"), [(2.0**60, "lost digits")])
 def test_bad_ids_of_a_frame(id_, message):
     frame = pd.DataFrame({"user": [1, id_], "item": 1, "rating": 4}, index=["a", "b"])
     with pytest.raises(InputError, match=f"row b, column 'user'.*{message}"):
@@ -121,7 +121,7 @@ def test_other_objects_are_refused(source):
 
 
 def test_workers_get_no_copy_of_the_source(clean):
-    data = load(clean.assign(text=[letter * 100_000 for letter in "abcde"]))
+    data = load(clean.assign(text=[letter * 100_000 for letter in "abcde"]), keep=[])
     pickled = pickle.dumps(data)
     assert len(pickled) < 100_000
     assert_frame_equal(pickle.loads(pickled).frame, clean)

@@ -218,7 +218,7 @@ def test_blocks_with_different_texts(saved, monkeypatch):
         ),
         ("user,item,rating\n1,1,4\n1,2,3\n1,3,4,5\n", "line 4: '1,3,4,5' has 4 cells"),
         ("user,item,rating\n1,1,4,5\n1,2,3,0\n", "line 2.*decimal comma"),
-        ("user,item,rating\n1,1,4\n,2,3\n", "line 3, column 'user': '' is no user id"),
+        ("user,item,rating\n1,1,4\n2,,3\n", "line 3, column 'item': '' is no item id"),
         ("user,item,rating\n1,1,4/5\n1,2,8/10\n", "'4/5' is not a number"),
         ('user,item,rating\n1,1,"4,500"\n1,2,"2,250"\n', "'4,500' is ambiguous"),
         ("user id item id rating\n1 1 4\n1 2 3\n", "more words in its header"),
