@@ -1,23 +1,40 @@
 """Copying, fitting and scoring Cornac's models."""
 
-import inspect
 import io
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout
+from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
 from cornac import models
 from cornac.data import Dataset
+from cornac.models.hpf import hpf
+from cornac.models.mf import recom_mf
+from cornac.models.nmf import recom_nmf
+from cornac.models.pmf import pmf
 
 from shilltest.errors import ModelError
 from shilltest.models import Adapter, NumberedScorer, Pairing, Scorer
+from shilltest.models.pairing import PairedRandom, paired_starts
 from shilltest.models.protocol import Ids
 from shilltest.ratings import IndexedRatings
 
-# Empty users leave these unchanged, so they can be padded to pair their random starts.
-_PADDED = (models.MF, models.NMF, models.PMF, models.BPR)
-_NOISY = (models.BPR, models.HPF, models.SKMeans)
+_RANDOM_MODULES = (recom_mf, recom_nmf, pmf, hpf)
+_RANDOM_START = (models.MF, models.NMF, models.PMF, models.HPF, models.BPR, models.SKMeans)
+_NOT_RANDOM = (
+    *(models.BaselineOnly, models.GlobalAvg, models.MostPop),
+    *(models.UserKNN, models.ItemKNN, models.EASE),
+)
+_NOISY = (models.BPR, models.SKMeans)
+_FAMILIES: dict[Any, str] = {
+    models.UserKNN: "user_knn",
+    models.ItemKNN: "item_knn",
+    models.EASE: "item_item",
+    (models.MF, models.NMF, models.PMF): "rating_factors",
+    (models.BPR, models.HPF): "implicit_factors",
+}
 _RATING_MODELS = (
     *(models.MF, models.NMF, models.BaselineOnly, models.GlobalAvg),
     *(models.UserKNN, models.ItemKNN),
@@ -35,17 +52,41 @@ class CornacAdapter(Adapter):
     def models(cls) -> Mapping[str, Callable[..., Any]]:
         return {name: getattr(models, name) for name in _NAMES}
 
+    @property
+    def family(self) -> str:
+        found = (name for kinds, name in _FAMILIES.items() if isinstance(self.template, kinds))
+        return next(found, "unknown")
+
+    def confidences(self, data: IndexedRatings) -> np.ndarray | None:
+        if isinstance(
+            self.template, models.BPR | models.MostPop
+        ):  # they see only that a row exists
+            return np.ones(len(data))
+        weighs = isinstance(self.template, models.EASE | models.HPF | models.SKMeans)
+        return data.values if weighs else None
+
     def blank(self, model: Any) -> Any:
         if not isinstance(model, models.Recommender):
             raise ModelError(f"{type(model).__name__} is not a Cornac model, such as MF().")
-        return _clone(model, trainable=True, verbose=False)
+        if any(part is not None for part in (getattr(model, "init_params", None) or {}).values()):
+            raise ModelError(
+                f"The init_params of {type(model).__name__} have no rows for added accounts. "
+                "Pass the model without them."
+            )
+        blank = _clone(model) if model.is_fitted else deepcopy(model)
+        blank.trainable, blank.verbose = True, False
+        return blank
 
     def check(self, data: IndexedRatings) -> list[str]:
-        notes = []
-        if not data.scale.counts and not isinstance(self.template, (*_RATING_MODELS, models.PMF)):
+        model, notes = self.template, []
+        if not data.scale.counts and not isinstance(model, (*_RATING_MODELS, models.PMF)):
             notes.append(f"{self.name} gets every rating, and may take even a low one as interest.")
-        if isinstance(self.template, _NOISY):
+        if isinstance(model, _RANDOM_START):
+            notes.append(self.seed_note(model.seed))
+        if isinstance(model, _NOISY):
             notes.append(self.noise_note())
+        elif self.has_own_fit("cornac") or not isinstance(model, _RANDOM_START + _NOT_RANDOM):
+            notes.append(self.noise_note(certain=False))
         return notes
 
     def memory(self, n_users: int, n_items: int) -> int:
@@ -55,40 +96,39 @@ class CornacAdapter(Adapter):
 
     def train(self, model: Any, data: IndexedRatings, pairing: Pairing) -> Scorer:
         if getattr(model, "seed", 0) is None:
-            model = _clone(model, seed=pairing.seed)  # constructors derive state from the seed
-        if not isinstance(model, _PADDED):
-            pairing = Pairing(pairing.seed, data.users, data.items)
-        user_slots, n_users = pairing.user_slots(data)
-        item_slots, n_items = pairing.item_slots(data)
+            _seed(model, pairing.seed)
         dataset = Dataset(
-            n_users,
-            n_items,
-            _id_map(data.users.tolist(), user_slots, n_users),
-            _id_map(data.items.tolist(), item_slots, n_items),
-            (user_slots[data.user_codes], item_slots[data.item_codes], data.values.copy()),
+            data.n_users,
+            data.n_items,
+            {raw: inner for inner, raw in enumerate(data.users.tolist())},
+            {raw: inner for inner, raw in enumerate(data.items.tolist())},
+            (data.user_codes.astype(int), data.item_codes.astype(int), data.values.copy()),
+            timestamps=None if data.timestamps is None else data.timestamps.copy(),
             seed=pairing.seed,
         )
-        with redirect_stdout(io.StringIO()):  # some models print whatever `verbose` says
+        each = 2 if isinstance(model, models.HPF) else 1  # it draws shapes, then rates
+        order = ["users"] * each + ["items"]
+        pair = partial(PairedRandom, data=data, pairing=pairing, order=order)
+        if isinstance(model, models.BPR):  # its constructor has made the generator
+            own_rng, model.rng = model.rng, pair(model.rng)
+        # Some models print whatever `verbose` says.
+        with redirect_stdout(io.StringIO()), paired_starts(_RANDOM_MODULES, "get_rng", pair):
             model.fit(dataset)
-        scorer = UserKnnScorer if isinstance(model, models.UserKNN) else CornacScorer
-        return scorer(model, data, user_slots, item_slots)
+        if isinstance(model, models.BPR):
+            model.rng = own_rng
+        return (UserKnnScorer if isinstance(model, models.UserKNN) else CornacScorer)(model, data)
 
 
 class CornacScorer(NumberedScorer):
     """The scores that the model's own `rank` sorts."""
 
-    def __init__(
-        self, model: Any, data: IndexedRatings, user_slots: np.ndarray, item_slots: np.ndarray
-    ) -> None:
+    def __init__(self, model: Any, data: IndexedRatings) -> None:
         super().__init__(data)
         self.model = model
         self.predicts_ratings = isinstance(model, _RATING_MODELS) and not data.scale.counts
-        self._user_slots, self._item_slots = user_slots, item_slots
 
     def score_numbers(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        columns = self._item_slots[items]
-        rows = self._user_slots[users].tolist()
-        return np.array([self.model.rank(row, columns, k=1)[1] for row in rows])
+        return np.array([self.model.rank(user, items, k=1)[1] for user in users.tolist()])
 
 
 class UserKnnScorer(CornacScorer):
@@ -96,18 +136,18 @@ class UserKnnScorer(CornacScorer):
         return self.nearest(users, lambda rows: self.model.sim_mat[rows].toarray(), self.model.k)
 
 
-def _clone(model: Any, **changes: Any) -> Any:
+def _clone(model: Any) -> Any:
     try:
-        taken = inspect.signature(type(model).__init__).parameters
-        return model.clone({name: value for name, value in changes.items() if name in taken})
+        return model.clone()
     except AttributeError as error:
         raise ModelError(
-            f"Cornac cannot clone {type(model).__name__} ({error}). "
-            "Keep each constructor argument in an attribute of the same name."
+            f"Cornac cannot clone the fitted {type(model).__name__} ({error}). Pass it unfitted, "
+            "or keep each constructor argument in an attribute of the same name."
         ) from error
 
 
-def _id_map(ids: list[Any], slots: np.ndarray, count: int) -> dict[Any, int]:
-    """Raw ids in slot order. Cornac sizes its arrays by this map, so empty slots are in it too."""
-    owners = dict(zip(slots.tolist(), ids, strict=True))
-    return {owners.get(slot, ("empty", slot)): slot for slot in range(count)}
+def _seed(model: Any, seed: int) -> None:
+    """What Cornac's constructors do with a seed, which a subclass's own may not take."""
+    derived = {"rng": np.random.RandomState(seed), "num_threads": 1}
+    model.seed = seed
+    vars(model).update({name: value for name, value in derived.items() if hasattr(model, name)})

@@ -1,12 +1,17 @@
-"""Copying, fitting and scoring implicit's models."""
+"""Copying, checking and fitting implicit's models."""
 
+import inspect
+import io
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import redirect_stderr
 from copy import copy, deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
 from implicit import nearest_neighbours
+from implicit.cpu import als, bpr, lmf
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 from implicit.cpu.lmf import LogisticMatrixFactorization
@@ -14,11 +19,13 @@ from implicit.cpu.matrix_factorization_base import MatrixFactorizationBase
 from implicit.utils import ParameterWarning
 from scipy.sparse import csr_matrix
 
-from shilltest.errors import ModelError, require_count
-from shilltest.models import Adapter, NumberedScorer, Pairing, Scorer
+from shilltest.errors import InputError, ModelError, require_count
+from shilltest.models import Adapter, Pairing, Scorer
 from shilltest.models.adapter import require_known
+from shilltest.models.pairing import PairedRandom, paired_starts
 from shilltest.ratings import IndexedRatings
-from shilltest_implicit.confidence import RULES, Rule, confidences, describe
+from shilltest_implicit.confidence import RULES, Rule, confidences, describe, name_of
+from shilltest_implicit.scorer import scorer_for
 
 _ItemItem = nearest_neighbours.ItemItemRecommender
 _SAMPLING = (BayesianPersonalizedRanking, LogisticMatrixFactorization)
@@ -32,7 +39,7 @@ class ImplicitAdapter(Adapter):
     """implicit's factor and item-item models.
 
     `confidence` is "likes" (the top 37.5% of the scale; counts pass as they are), "ratings",
-    "ones", or a function from the array of ratings to an array of confidences.
+    "signed", "ones", "log1p", "bm25", or a function of the array of ratings or of their matrix.
     """
 
     def __init__(self, model: Any, confidence: Rule = "likes") -> None:
@@ -74,78 +81,85 @@ class ImplicitAdapter(Adapter):
         if not isinstance(model, MatrixFactorizationBase | _ItemItem):
             raise ModelError(
                 f"{type(model).__name__} is not one of implicit's CPU factor or item-item models. "
-                "For a GPU model, pass model.to_cpu()."
+                f"{_advice(model)}"
             )
         shell = copy(model)
         # A model that kept its factors would start from them, or crash on more users.
         vars(shell).update(dict.fromkeys(vars(shell).keys() & _FITTED_STATE))
+        if isinstance(getattr(shell, "K", None), np.ndarray):  # as `load` leaves it
+            shell.K, shell._was_loaded = shell.K.item(), True
         return deepcopy(shell)
 
     def parameters(self) -> dict[str, Any]:
-        rule = self.confidence
-        return {**super().parameters(), "confidence": getattr(rule, "__name__", rule)}
+        return {**super().parameters(), "confidence": name_of(self.confidence)}
 
     def check(self, data: IndexedRatings) -> list[str]:
-        for name in vars(self.template).keys() & {"K", "factors", "iterations"}:
-            require_count(name, getattr(self.template, name))  # K=0 would crash the process
-        confidences(data, self.confidence)
+        model = self.template
+        for name in vars(model).keys() & {"K", "factors", "iterations"}:
+            require_count(name, getattr(model, name))  # K=0 would crash the process
+        lowest = self.confidences(data).min()
+        if self.confidence == "signed" and lowest < 0 and isinstance(model, _SAMPLING):
+            raise InputError(
+                f"{self.name} knows no dislikes, and would learn from them as if they were likes. "
+                "Use ALS, or drop the negative rows."
+            )
         notes = [f"For {self.name}, {describe(data, self.confidence)}."]
-        if isinstance(self.template, _SAMPLING):
+        if isinstance(model, nearest_neighbours.BM25Recommender) and hasattr(model, "_was_loaded"):
+            notes.append(
+                f"implicit does not save K1 and B, so this loaded model is fitted with "
+                f"K1={model.K1:g} and B={model.B:g}. Set them if yours were different."
+            )
+        if not self._is_item_item:
+            notes.append(self.seed_note(model.random_state))
+        if isinstance(model, _SAMPLING):
             notes.append(self.noise_note())
+            if model.random_state is not None and model.num_threads != 1:
+                notes.append(self._threads_note())
+        elif self.has_own_fit("implicit"):
+            notes.append(self.noise_note(certain=False))
         return notes
+
+    def _threads_note(self) -> str:
+        if isinstance(self.template, LogisticMatrixFactorization):
+            return f"{self.name} keeps its num_threads, and repeats only on as many threads."
+        return (
+            f"{self.name} is fitted on one thread, so that it repeats. "
+            "Your own fit equals the clean one only with num_threads=1."
+        )
 
     def memory(self, n_users: int, n_items: int) -> int:
         return 16 * (n_users + n_items) * int(getattr(self.template, "factors", 0))
 
     def train(self, model: Any, data: IndexedRatings, pairing: Pairing) -> Scorer:
-        (user_slots, n_rows), (item_slots, n_columns) = (
-            pairing.user_slots(data),
-            pairing.item_slots(data),
-        )
-        values = confidences(data, self.confidence)
-        kept = np.flatnonzero(values != 0)
-        pairs = user_slots[data.user_codes[kept]], item_slots[data.item_codes[kept]]
-        matrix = csr_matrix((values[kept], pairs), shape=(n_rows, n_columns))
-
-        if getattr(model, "random_state", 0) is None:
+        matrix = csr_matrix(data.sparse(self.confidences(data)))
+        matrix.eliminate_zeros()
+        unseeded = getattr(model, "random_state", 0) is None
+        # BPR repeats only on one thread, and LMF at any fixed number of them.
+        if isinstance(model, _SAMPLING if unseeded else BayesianPersonalizedRanking):
+            model.num_threads = 1
+        if unseeded:
             model.random_state = pairing.seed
         elif isinstance(getattr(model, "random_state", 0), np.random.RandomState):
             model.random_state = int(model.random_state.randint(2**31))  # implicit fails on these
-        if isinstance(model, _SAMPLING):
-            model.num_threads = 1  # their results depend on the threads
-        with warnings.catch_warnings():
+        order = ("items", "users") if isinstance(model, _SAMPLING) else ("users", "items")
+        pair = partial(PairedRandom, data=data, pairing=pairing, order=order)
+        with warnings.catch_warnings(), paired_starts([als, bpr, lmf], "check_random_state", pair):
             warnings.simplefilter("ignore", ParameterWarning)  # about implicit's own conversion
-            model.fit(matrix, show_progress=False)
-        return ImplicitScorer(model, data, matrix, user_slots, item_slots)
+            _fit_quietly(model, matrix)
+        return scorer_for(model, data, matrix)
 
 
-class ImplicitScorer(NumberedScorer):
-    """The scores behind `recommend`, without its padding and filtering."""
+def _fit_quietly(model: Any, matrix: csr_matrix) -> None:
+    if "show_progress" in inspect.signature(model.fit).parameters:
+        model.fit(matrix, show_progress=False)
+    else:
+        with redirect_stderr(io.StringIO()):
+            model.fit(matrix)
 
-    def __init__(
-        self,
-        model: Any,
-        data: IndexedRatings,
-        matrix: csr_matrix,
-        user_slots: np.ndarray,
-        item_slots: np.ndarray,
-    ) -> None:
-        super().__init__(data)
-        self.model, self.matrix = model, matrix
-        self._user_slots, self._item_slots = user_slots, item_slots
 
-    def score_numbers(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        model, rows, columns = self.model, self._user_slots[users], self._item_slots[items]
-        if type(model).recommend is _ItemItem.recommend:
-            return (self.matrix[rows] @ model.similarity)[:, columns].toarray()
-        if type(model).recommend is MatrixFactorizationBase.recommend:
-            return model.user_factors[rows] @ model.item_factors[columns].T
-        return np.array([self._recommended(row)[columns] for row in rows])
-
-    def _recommended(self, row: int) -> np.ndarray:
-        """For a subclass that recommends in its own way."""
-        scores = np.full(self.matrix.shape[1], -np.inf)
-        ids, values = self.model.recommend(row, self.matrix[row], N=len(scores))
-        real = (ids >= 0) & (values > np.finfo(np.float32).min)
-        scores[ids[real]] = values[real]
-        return scores
+def _advice(model: Any) -> str:
+    if hasattr(model, "to_cpu"):
+        return "For a GPU model, pass model.to_cpu()."
+    if isinstance(getattr(model, "model", None), MatrixFactorizationBase):
+        return "Pass the model that it wraps, model.model, whose lists are exact."
+    return "Wrap its fit and recommend in shilltest.TopN."

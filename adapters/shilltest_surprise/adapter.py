@@ -3,21 +3,25 @@
 import inspect
 from collections.abc import Callable, Mapping
 from copy import copy, deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
 import surprise
+from surprise.model_selection.search import BaseSearchCV
+from surprise.prediction_algorithms import co_clustering, matrix_factorization
 
 from shilltest.errors import InputError, ModelError, require_count
 from shilltest.models import Adapter, Pairing, Scorer
 from shilltest.models.adapter import require_known
+from shilltest.models.pairing import PairedRandom, paired_starts
 from shilltest.ratings import IndexedRatings
 from shilltest_surprise.estimates import KNN_CLASSES
-from shilltest_surprise.random_start import paired_starts
 from shilltest_surprise.scorer import SurpriseScorer, UserKnnScorer
 from shilltest_surprise.trainset import build_trainset
 
 _RANDOM_START = (surprise.SVD, surprise.SVDpp, surprise.NMF, surprise.CoClustering)
+_MEASURES = ("rmse", "mse", "mae", "fcp")
 _BYTES_PER_PAIR = {"msd": 24, "cosine": 40, "pearson_baseline": 40, "pearson": 56}
 _OPTION_KEYS = {
     "sim_options": ("name", "user_based", "min_support", "shrinkage"),
@@ -63,6 +67,10 @@ class SurpriseAdapter(Adapter):
             return model
         return super().make(name, params)
 
+    def label(self, key: str) -> str:
+        """A search's `best_estimator` is keyed by measure."""
+        return f"{self.name} (best {key})" if key in _MEASURES else key
+
     @property
     def family(self) -> str:
         if isinstance(self.template, KNN_CLASSES):
@@ -71,9 +79,13 @@ class SurpriseAdapter(Adapter):
         return "rating_factors" if isinstance(self.template, factors) else "unknown"
 
     def blank(self, model: Any) -> Any:
+        if isinstance(model, BaseSearchCV):
+            model = _best_of(model)
         if not isinstance(model, surprise.AlgoBase):
             raise ModelError(f"{type(model).__name__} is not a Surprise algorithm, such as SVD().")
         shell = copy(model)
+        if isinstance(getattr(model, "trainset", None), surprise.Trainset):
+            shell._fitted_scale = tuple(model.trainset.rating_scale)
         for family, names in _FITTED_STATE.items():
             if isinstance(model, family) and hasattr(model, "trainset"):
                 for name in names:
@@ -106,9 +118,17 @@ class SurpriseAdapter(Adapter):
             notes.append(f"Surprise's {self.name} cuts ratings down to whole numbers when it fits.")
         if data.scale.counts:
             notes.append(f"{self.name} takes the counts as ratings; implicit's models suit counts.")
+        low, high = self._scale(model, data)
+        if not data.scale.counts and (low, high) != (data.scale.low, data.scale.high):
+            notes.append(
+                f"{self.name} was fitted on the scale {low:g} to {high:g}, and clips its scores "
+                f"to that. Fake ratings stay on the data's scale, {data.scale}."
+            )
+        if isinstance(model, _RANDOM_START) and model.random_state is None:
+            notes.append(self.seed_note(None))
         if isinstance(model, surprise.CoClustering | surprise.NormalPredictor):
             notes.append(self.noise_note())
-        elif type(model).fit.__module__.partition(".")[0] != "surprise":
+        elif self.has_own_fit("surprise"):
             notes.append(self.noise_note(certain=False))
         return notes
 
@@ -124,8 +144,9 @@ class SurpriseAdapter(Adapter):
             model.verbose = False
         if getattr(model, "random_state", 0) is None:
             model.random_state = pairing.seed
-        trainset = build_trainset(data)
-        with paired_starts(data, pairing):
+        trainset = build_trainset(data, self._scale(model, data))
+        pair = partial(PairedRandom, data=data, pairing=pairing, order=("users", "items"))
+        with paired_starts([matrix_factorization, co_clustering], "get_rng", pair):
             model.fit(trainset)
         _require_finite(model)
         # A subclass may fit on a trainset of its own, which has other inner ids.
@@ -133,11 +154,24 @@ class SurpriseAdapter(Adapter):
         by_users = same_ids and isinstance(model, KNN_CLASSES) and model.sim_options["user_based"]
         return (UserKnnScorer if by_users else SurpriseScorer)(model, data, pairing.seed, same_ids)
 
+    @staticmethod
+    def _scale(model: Any, data: IndexedRatings) -> tuple[float, float]:
+        """What `predict` clips to: the scale that the model was last fitted on, or the data's."""
+        high = float(data.values.max()) if data.scale.counts else data.scale.high
+        return getattr(model, "_fitted_scale", (data.scale.low, high))
+
     def _similarity(self) -> str:
         return str(self.template.sim_options.get("name", "msd")).lower()
 
     def _has_stock_similarity(self) -> bool:
         return type(self.template).compute_similarities is surprise.AlgoBase.compute_similarities
+
+
+def _best_of(search: Any) -> Any:
+    """The model that the search's own `predict` uses, or else the best by its first measure."""
+    if not hasattr(search, "best_estimator"):
+        raise ModelError(f"This {type(search).__name__} has no best model yet. Call its fit first.")
+    return search.best_estimator[search.refit or search.measures[0]]
 
 
 def _require_finite(model: Any) -> None:

@@ -27,6 +27,13 @@ class SurpriseScorer(NumberedScorer):
         self._own_predict = getattr(model.predict, "__func__", None) is not AlgoBase.predict
         self._estimates = block_estimates(model) if same_ids else None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_estimates": self._estimates is not None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._estimates = block_estimates(self.model) if state["_estimates"] else None
+
     def score_numbers(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         if self._estimates is not None:
             scores = self._estimates(users, items)

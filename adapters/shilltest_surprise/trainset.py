@@ -21,16 +21,15 @@ class Rows(NamedTuple):
     ratings: np.ndarray
 
 
-def build_trainset(data: IndexedRatings) -> Trainset:
+def build_trainset(data: IndexedRatings, scale: tuple[float, float]) -> Trainset:
     """What `Dataset.load_from_df(...).build_full_trainset()` gives, without a loop over rows."""
-    scale = data.scale
     return Trainset(
         _rating_lists(data.user_codes, data.user_counts, data.item_codes, data.values),
         _rating_lists(data.item_codes, data.item_counts, data.user_codes, data.values),
         data.n_users,
         data.n_items,
         len(data),
-        (scale.low, float(data.values.max()) if scale.counts else scale.high),
+        scale,
         {raw: inner for inner, raw in enumerate(data.users.tolist())},
         {raw: inner for inner, raw in enumerate(data.items.tolist())},
     )

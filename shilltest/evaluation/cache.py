@@ -35,7 +35,7 @@ class OutcomeCache:
                 (view.users, view.floor, view.top_n),
                 None if held_out is None else (held_out.data, held_out.indices, held_out.indptr),
                 (experiment.intent, experiment.target_users is None),
-                (experiment.seed, experiment.spare_users),
+                experiment.seed,
             ]
         )
         self._models = {name: _identify(name, each) for name, each in experiment.models.items()}

@@ -10,7 +10,7 @@ import pandas as pd
 from shilltest.attacks.planting import generate
 from shilltest.attacks.registry import ProfileSource
 from shilltest.attacks.sizes import Size
-from shilltest.errors import InputError, ShilltestError, ShilltestWarning
+from shilltest.errors import ShilltestError, ShilltestWarning
 from shilltest.evaluation.defense import Defense, defend
 from shilltest.evaluation.observing import View, observe
 from shilltest.metrics import Snapshot
@@ -59,7 +59,6 @@ class Experiment:
     target_users: pd.Index | None
     defense: Defense | None
     seed: int
-    spare_users: int
 
     def run(self, job: Job) -> Outcome:
         seed = repeat_seed(self.seed, job.repeat)
@@ -92,16 +91,13 @@ class Experiment:
             users=None if self.target_users is None else self.target_users.tolist(),
             seed=seed,
         )
-        poisoned = add_profiles(data, profiles)
-        if poisoned.n_users - data.n_users > self.spare_users:
-            raise InputError(f"The attack {job.attack} made more accounts than its size allows.")
-        return poisoned
+        return add_profiles(data, profiles)
 
     def _measure(self, job: Job, poisoned: IndexedRatings, seed: int) -> Outcome:
         data, fitted = self.view.data, poisoned
         if self.defense and job.defended:
             fitted = defend(self.defense, poisoned, seed)
-        pairing = Pairing(seed, data.users, data.items, self.spare_users)
+        pairing = Pairing(seed, data.users, data.items)
         scorer = self.models[job.model].fit(fitted, pairing)
         targets = np.array(job.targets, dtype=int)
         snapshot = observe(self.view, scorer, fitted, targets, exposure=not job.targets)

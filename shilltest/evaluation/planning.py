@@ -14,8 +14,7 @@ from shilltest.evaluation.defense import as_defense
 from shilltest.evaluation.experiment import Experiment
 from shilltest.evaluation.holdout import hold_out
 from shilltest.evaluation.observing import View
-from shilltest.models import Adapter
-from shilltest.models.discovery import as_adapter
+from shilltest.models.discovery import distinct, named_adapters
 from shilltest.ratings import IndexedRatings
 from shilltest.ratings.ids import require_ids
 from shilltest.text import listed
@@ -83,11 +82,9 @@ def plan(
         "more ratings, and the targets. Rated items are left out."
     )
 
-    models = _named_models(model)
+    models = named_adapters(model)
     notes += [note for adapter in models.values() for note in adapter.check(data)]
     shape = (data.n_users + most_fakes, data.n_items)
-    # In steps of 50%, so that up to there a trial does not depend on the sweep's other sizes.
-    spare_step = -(-data.n_users // 2)
     experiment = Experiment(
         view,
         models,
@@ -96,7 +93,6 @@ def plan(
         None if target_users is None else data.users[target_users],
         as_defense(defense),
         seed,
-        spare_users=-(-most_fakes // spare_step) * spare_step,
     )
     settings = {
         "ratings": [str(path) for path in ratings.paths],
@@ -142,25 +138,11 @@ def named_attacks(attacks: Any) -> dict[str, ProfileSource]:
         name if names.count(name) == 1 else describe_attack(attack)
         for name, attack in zip(names, given, strict=True)
     ]
-    return dict(zip(_distinct(labels), given, strict=True))
+    return dict(zip(distinct(labels), given, strict=True))
 
 
 def describe_attack(attack: ProfileSource) -> str:
     return repr(attack) if isinstance(attack, Attack | Replay) else type(attack).__name__
-
-
-def _named_models(model: Any) -> dict[str, Adapter]:
-    if isinstance(model, Mapping):
-        return {str(name): as_adapter(model[name]) for name in as_list(model, "model")}
-    several = isinstance(model, list | tuple) and not hasattr(model, "fit")
-    adapters = [as_adapter(each) for each in (as_list(model, "model") if several else [model])]
-    return dict(zip(_distinct([adapter.name for adapter in adapters]), adapters, strict=True))
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """The second of two equal names gets a 2, and so on."""
-    counts = (names[: at + 1].count(name) for at, name in enumerate(names))
-    return [name if n == 1 else f"{name} {n}" for name, n in zip(names, counts, strict=True)]
 
 
 def _measured_users(

@@ -62,6 +62,10 @@ class Adapter(ABC):
     def name(self) -> str:
         return type(self.template).__name__
 
+    def label(self, key: str) -> str:
+        """The model's name in a report, given its key in the caller's dict."""
+        return key
+
     @property
     def family(self) -> str:
         """How the model learns, for attacks that imitate it.
@@ -93,6 +97,20 @@ class Adapter(ABC):
             f"{self.name} {'draws' if certain else 'may draw'} random numbers that shift with any "
             "added account, so part of a change can be noise. An attack of size 1 shows how much."
         )
+
+    def seed_note(self, seed: Any) -> str:
+        """For a model with a random start: how the clean fit relates to the user's own."""
+        if seed is None:
+            return f"{self.name} has no seed, so each repeat fits it from another random start."
+        return (
+            f"{self.name} keeps its seed. The clean fit equals your own if yours numbers users "
+            "and items in order of first appearance."
+        )
+
+    def has_own_fit(self, library: str) -> bool:
+        """Whether the user's code trains the model, which may draw numbers that are not paired."""
+        owner = next(kind for kind in type(self.template).__mro__ if "fit" in vars(kind))
+        return owner.__module__.partition(".")[0] != library
 
     def memory(self, n_users: int, n_items: int) -> int:
         """Bytes that a fit needs beyond the ratings."""

@@ -6,6 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 
@@ -75,6 +76,13 @@ class _ListScorer(NumberedScorer):
     def __init__(self, data: IndexedRatings, recommend: Recommend) -> None:
         super().__init__(data)
         self._recommend = recommend
+
+    def __getstate__(self) -> dict[str, Any]:
+        # `recommend` is nearly always a closure, which plain pickle refuses.
+        return vars(self) | {"_recommend": cloudpickle.dumps(self._recommend)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _recommend=cloudpickle.loads(state["_recommend"]))
 
     def score_numbers(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         scores = np.empty((len(users), len(items)))

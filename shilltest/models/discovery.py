@@ -1,8 +1,9 @@
 """Finding the adapter for a model, and a model for a name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from itertools import count
 from typing import Any
 
 from shilltest.errors import InputError, ModelError, unknown
@@ -50,6 +51,30 @@ def adapt(model: Any, **options: Any) -> Recommender:
 def as_adapter(model: Any) -> Adapter:
     recommender = adapt(model)
     return recommender if isinstance(recommender, Adapter) else CustomAdapter(recommender)
+
+
+def named_adapters(model: Any) -> dict[str, Adapter]:
+    """One model, a list of models or a dict of them, by the names that reports use."""
+    if isinstance(model, Mapping):
+        adapters = [as_adapter(each) for each in model.values()]
+        names = [adapter.label(str(key)) for key, adapter in zip(model, adapters, strict=True)]
+    else:
+        several = isinstance(model, list | tuple) and not hasattr(model, "fit")
+        adapters = [as_adapter(each) for each in (model if several else [model])]
+        names = [adapter.name for adapter in adapters]
+    if not adapters:
+        raise InputError("Give at least one model.")
+    return dict(zip(distinct(names), adapters, strict=True))
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """The second of two equal names gets a 2, and so on."""
+    found: list[str] = []
+    for name in names:
+        numbered = (f"{name} {n}" for n in count(2))
+        free = (each for each in numbered if each not in found and each not in names)
+        found.append(next(free) if name in found else name)
+    return found
 
 
 def library_model(spec: str, params: Mapping[str, Any]) -> Any:

@@ -6,17 +6,20 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 # Global seeds, thread limits and streams belong to the process, so its threads take turns.
 _TURN = threading.RLock()
+# Its `randbits` is where a new numpy generator without a seed gets one.
+_SEEDING: Any = np.random.bit_generator
 
 
 @contextmanager
 def isolated(seed: int) -> Iterator[None]:
-    """Seed the global generators, use one BLAS thread, and send prints to standard error.
+    """Seed all unseeded generators, use one BLAS thread, and send prints to standard error.
 
     One BLAS thread makes sums repeat exactly at any `n_jobs`. All is restored on exit.
     """
@@ -24,10 +27,13 @@ def isolated(seed: int) -> Iterator[None]:
         numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
         np.random.seed(seed)  # noqa: NPY002
         random.seed(seed)
+        entropy = _SEEDING.randbits
+        _SEEDING.randbits = random.Random(f"entropy {seed}").getrandbits
         try:
             with redirect_stdout(sys.stderr):
                 yield
         finally:
+            _SEEDING.randbits = entropy
             np.random.set_state(numpy_state)  # noqa: NPY002
             random.setstate(python_state)
 

@@ -15,6 +15,7 @@ class Scorer(Protocol):
 
     It may also have `neighbors(users)`, the ids of each user's nearest users (users by k), and
     the attributes `predicts_ratings` (default False) and `has_scores` (default True).
+    `unlisted_score` is the number that minus infinity stands for in a mean of scores, if any.
     """
 
     def score(self, users: Ids, items: Ids) -> np.ndarray:
@@ -24,4 +25,7 @@ class Scorer(Protocol):
 @runtime_checkable
 class Recommender(Protocol):
     def fit(self, ratings: pd.DataFrame) -> Scorer:
-        """Train from scratch on a frame with `user`, `item` and `rating`."""
+        """Train from scratch on a frame with `user`, `item` and `rating`.
+
+        The frame also has `timestamp` and the other kept columns, where the ratings have them.
+        """

@@ -1,5 +1,6 @@
 """Every built-in model against the suite that third parties run, and so against every attack."""
 
+import pickle
 from importlib.util import find_spec
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 import shilltest
 from shilltest.models.discovery import installed_adapters, library_model
 from shilltest.testing import RecommenderContract
-from toys import ItemMeans
+from toys import ItemMeans, ids
 
 LIBRARIES = [name for name in installed_adapters() if find_spec(name)]
 MODELS = [
@@ -39,6 +40,13 @@ class TestLibraries(RecommenderContract):
 
     def make_model(self):
         return library_model(self.name, PARAMS.get(self.name, {}))
+
+    def test_the_adapter_and_its_scorer_pickle(self):
+        ratings, adapter = self.make_ratings(), shilltest.adapt(self.make_model())
+        scorer = pickle.loads(pickle.dumps(adapter)).fit(ratings)
+        expected = scorer.score(*ids(ratings))
+        copied = pickle.loads(pickle.dumps(scorer))
+        np.testing.assert_array_equal(copied.score(*ids(ratings)), expected)
 
 
 class TestCustom(RecommenderContract):

@@ -1,13 +1,19 @@
 import warnings
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
+from implicit.cpu.als import AlternatingLeastSquares
+from implicit.nearest_neighbours import BM25Recommender, CosineRecommender, bm25_weight
+from implicit.recommender_base import RecommenderBase
 from scipy.sparse import csr_matrix
 
 import shilltest
-from shilltest import InputError, adapt
+from shilltest import InputError, ModelError, adapt
 from shilltest.models.discovery import library_model
-from toys import ids
+from shilltest.ratings import load
+from toys import frame, ids
 
 NAMES = ["als", "bpr", "lmf", "cosine", "tfidf", "bm25"]
 
@@ -55,7 +61,13 @@ def test_a_fitted_model_gives_no_warm_start(ratings, name):
 
 @pytest.mark.parametrize(
     ("rule", "expected"),
-    [("likes", lambda r: r >= 4), ("ratings", lambda r: r), ("ones", np.sign), (np.log, np.log)],
+    [
+        ("likes", lambda r: r >= 4),
+        ("ratings", lambda r: r),
+        ("ones", np.sign),
+        (np.log, np.log),
+        ("log1p", np.log1p),
+    ],
 )
 def test_confidence_rules(ratings, rule, expected):
     matrix = adapt(make("cosine"), confidence=rule).fit(ratings).matrix
@@ -63,9 +75,12 @@ def test_confidence_rules(ratings, rule, expected):
 
 
 def test_the_report_states_the_rule_and_a_nuke_never_counts_as_interest(ratings):
-    result = shilltest.stress(make("als"), ratings, attacks="average", intent="nuke", repeats=1)
+    models = {rule: adapt(make("als"), confidence=rule) for rule in ("likes", "ones")}
+    options = {"attacks": "average", "intent": "nuke", "sizes": 0.2, "repeats": 1, "n_jobs": 1}
+    result = shilltest.stress(models, ratings, **options)
     assert any("3.5 or more are likes" in note for note in result.notes)
-    assert (result.trials["prediction_shift"] < 0).all()
+    likes_only, every_row = result.trials["prediction_shift"]
+    assert abs(likes_only) < 0.3 * every_row
     with pytest.raises(InputError, match="confidence rule"):
         adapt(make("als"), confidence="stars")
 
@@ -82,3 +97,108 @@ def test_play_counts(data_dir):
     result = shilltest.stress(make("als"), data_dir / "lastfm.dat", **options)
     assert result.trials["rank"].item() < result.trials["rank_before"].item()
     assert any("counts are the confidence" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(("name", "threads"), [("als", 0), ("bpr", 1), ("lmf", 1), ("lmf", 2)])
+def test_the_clean_trial_is_the_users_own_fit(ratings, name, threads):
+    model, (_, items), matrix = make(name), ids(ratings), likes(ratings)
+    model.num_threads = threads
+    options = {"attacks": "average", "targets": [9], "repeats": 1, "min_item_ratings": 0}
+    trial = shilltest.stress(model, ratings, sizes=0.05, n_jobs=1, **options).trials
+    stock_fit(model, matrix)
+    scores = pd.DataFrame(model.user_factors @ model.item_factors.T)
+    seen = pd.crosstab(ratings["user"], ratings["item"]).loc[ids(ratings)].to_numpy() > 0
+    ranks = scores.mask(seen).rank(axis=1, ascending=False)[items.index(9)]
+    assert trial["rank_before"].item() == pytest.approx(ranks.mean(), abs=0.05)
+
+
+def test_the_report_says_when_the_clean_fit_is_not_the_users_own(ratings):
+    data = load(ratings)
+    assert "only with num_threads=1" in " ".join(
+        adapt(library_model("implicit:bpr", {"random_state": 1})).check(data)
+    )
+    assert "has no seed" in " ".join(adapt(library_model("implicit:als", {})).check(data))
+
+
+@pytest.mark.parametrize("name", NAMES[3:])
+def test_an_item_model_scores_only_what_recommend_can_return(name):
+    sparse = shilltest.synthetic_ratings(80, 200, 500, seed=2)
+    scores, matrix = adapt(make(name)).fit(sparse).score(*ids(sparse)), likes(sparse)
+    stock = stock_fit(make(name), matrix)
+    for user, own in enumerate(scores):
+        listed, values = stock.recommend(user, matrix[user], N=200)
+        liked = {*matrix[user].indices}
+        assert {*np.flatnonzero(own > -np.inf)} - liked == {*listed[values != 0]} - liked
+
+
+def test_an_item_that_nobody_liked_is_in_no_list():
+    sparse = shilltest.synthetic_ratings(80, 200, 500, seed=2)
+    sparse = pd.concat([sparse, frame([(1, 999, 1.0)])], ignore_index=True)
+    options = {"attacks": "average", "targets": [999], "repeats": 1, "min_item_ratings": 0}
+    assert shilltest.stress(make("bm25"), sparse, **options).trials["hit_ratio_before"].max() == 0
+
+
+def assert_same_scores(first, second, ratings):
+    scores = (adapt(model).fit(ratings).score(*ids(ratings)) for model in (first, second))
+    np.testing.assert_array_equal(*scores)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_loaded_model_works(ratings, name, tmp_path):
+    stock_fit(make(name), likes(ratings)).save(str(tmp_path / "model.npz"))
+    loaded = type(make(name)).load(str(tmp_path / "model.npz"))
+    assert_same_scores(loaded, make(name), ratings)
+    assert ("does not save K1" in " ".join(adapt(loaded).check(load(ratings)))) == (name == "bm25")
+
+
+def test_a_subclass_may_fit_without_show_progress(ratings, capfd):
+    class Plain(BM25Recommender):
+        def fit(self, counts):
+            super().fit(counts)
+
+    assert_same_scores(Plain(), BM25Recommender(), ratings)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_reranked_list_keeps_its_order(ratings):
+    class Backwards(AlternatingLeastSquares):
+        def recommend(self, userid, user_items, N=10):
+            listed, values = super().recommend(userid, user_items, N=5)
+            return listed[::-1], values[::-1]
+
+    scorer, (users, items) = adapt(Backwards(4, iterations=2)).fit(ratings), ids(ratings)
+    listed, _ = scorer.model.recommend(0, scorer.matrix[0])
+    assert np.argsort(-scorer.score(users[:1], items)[0])[:5].tolist() == listed.tolist()
+
+
+@pytest.mark.parametrize(
+    ("rule", "function"),
+    [
+        (bm25_weight, bm25_weight),
+        ("bm25", bm25_weight),
+        *((f, f) for f in (partial(bm25_weight, K1=2), lambda m: bm25_weight(m.T).T.tocsr())),
+    ],
+)
+def test_confidence_may_weigh_the_matrix(ratings, rule, function):
+    table = ratings.pivot(index="user", columns="item", values="rating").loc[ids(ratings)]
+    matrix = adapt(make("als"), confidence=rule).fit(ratings).matrix
+    np.testing.assert_allclose(matrix.toarray(), function(csr_matrix(table.fillna(0))).toarray())
+
+
+def test_signed_confidences_pass_as_they_are(ratings):
+    signed = ratings.eval("rating = rating - 2.5")
+    assert adapt(make("als"), confidence="signed").fit(signed).matrix.min() == -1.5
+    with pytest.raises(InputError, match="knows no dislikes"):
+        adapt(make("bpr"), confidence="signed").fit(signed)
+
+
+def test_what_cannot_work_gets_advice_that_does(ratings):
+    methods = dict.fromkeys(RecommenderBase.__abstractmethods__)
+    wrapper = type("Approximate", (RecommenderBase,), methods)()
+    with pytest.raises(ModelError, match="TopN"):
+        adapt(wrapper)
+    wrapper.model = make("als")
+    with pytest.raises(ModelError, match=r"model\.model"):
+        adapt(wrapper)
+    with pytest.raises(InputError, match="confidence function failed"):
+        adapt(CosineRecommender(), confidence=lambda values: values.nothing).fit(ratings)

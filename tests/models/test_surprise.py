@@ -7,9 +7,12 @@ import pytest
 import surprise
 from hypothesis import given
 from hypothesis import strategies as st
+from surprise.model_selection import GridSearchCV
 
 import shilltest
 from shilltest import InputError, ModelError, ResourceError, ShilltestWarning, adapt
+from shilltest.models.discovery import named_adapters
+from shilltest.ratings import load
 from shilltest_surprise import estimates
 from toys import Given, frame, ids, stock_fit
 
@@ -176,3 +179,31 @@ def test_what_would_look_like_a_result_is_refused(ratings):
         shilltest.stress(Lost(), ratings, repeats=1)
     with pytest.raises(InputError, match="For clicks, use"):
         shilltest.stress(surprise.SVD(), ratings[["user", "item"]])
+
+
+@pytest.mark.parametrize("scale", [(0, 10), (2, 4)])
+def test_a_fitted_model_keeps_its_scale(ratings, scale):
+    model, (users, items) = surprise.KNNWithMeans(verbose=False), ids(ratings)
+    stock = stock_fit(model, ratings, scale)
+    expected = np.array([[stock.predict(user, item).est for item in items] for user in users[:30]])
+    assert (expected != expected.clip(1, 5)).any() or np.ptp(expected) == 2
+    np.testing.assert_allclose(adapt(stock).fit(ratings).score(users[:30], items), expected)
+    assert f"the scale {scale[0]} to {scale[1]}" in " ".join(adapt(stock).check(load(ratings)))
+
+
+def test_a_grid_search_stands_for_its_best_model(ratings):
+    search = GridSearchCV(surprise.SVD, {"n_epochs": [1, 5]}, measures=["rmse"], cv=2)
+    with pytest.raises(ModelError, match="Call its fit first"):
+        adapt(search)
+    search.fit(surprise.Dataset.load_from_df(ratings.iloc[:, :3], surprise.Reader()))
+    assert named_adapters(search)["SVD"].parameters()["n_epochs"] == 5
+    assert list(named_adapters(search.best_estimator)) == ["SVD (best rmse)"]
+
+
+def test_models_get_distinct_names():
+    assert list(named_adapters([surprise.SVD(), surprise.NMF, surprise.SVD])) == [
+        *("SVD", "NMF", "SVD 2")
+    ]
+    assert list(named_adapters({1: surprise.SVD, "1": surprise.NMF})) == ["1", "1 2"]
+    with pytest.raises(InputError, match="at least one model"):
+        named_adapters([])
