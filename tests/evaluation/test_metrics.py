@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import shilltest
-from shilltest import attacks, ranking
+from shilltest import attacks
 from shilltest.evaluation import observing
+from shilltest.models import ranking
 from toys import Given, ItemMeans, frame, ids, stock_fit
 
 ONCE = {"sizes": 1, "repeats": 1, "n_jobs": 1}

@@ -18,7 +18,7 @@ PACKAGES = [
 ]
 KERNEL = "from shilltest.compiling import kernel\n@kernel()\ndef double(x):\n    return 2 * x\n"
 SWEEP = """
-import shilltest, shilltest_implicit, surprise
+import shilltest, shilltest_implicit, shilltest_surprise, surprise
 ratings = shilltest.synthetic_ratings(60, 80)
 result = shilltest.stress(surprise.SVD(), ratings, attacks="random", sizes=1, repeats=1, n_jobs=1)
 print(shilltest.__file__, result.plot())

@@ -80,7 +80,7 @@ def test_the_report_states_the_rule_and_a_nuke_never_counts_as_interest(ratings)
     result = shilltest.stress(models, ratings, **options)
     assert any("3.5 or more are likes" in note for note in result.notes)
     likes_only, every_row = result.trials["prediction_shift"]
-    assert abs(likes_only) < 0.3 * every_row
+    assert abs(likes_only) < 0.1 * abs(every_row)
     with pytest.raises(InputError, match="confidence rule"):
         adapt(make("als"), confidence="stars")
 
