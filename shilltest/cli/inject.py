@@ -6,10 +6,12 @@ from typing import Annotated
 from shilltest.cli import options as o
 from shilltest.cli.options import option
 from shilltest.cli.output import check_outputs, report
+from shilltest.cli.reading import RatingsFile, reads_ratings
 
 
+@reads_ratings
 def inject(
-    ratings: o.Ratings,
+    ratings: RatingsFile,
     out: Annotated[Path, option("--out", "FILE", "The poisoned ratings; format by suffix.")],
     attack: o.Attack = None,
     profiles: o.Profiles = None,
@@ -18,16 +20,13 @@ def inject(
     ] = None,
     filler_size: o.FillerSize = None,
     targets: o.Targets = None,
-    n_targets: o.NTargets = 3,
+    n_targets: o.NTargets = 1,
     intent: o.Intent = "push",
     users: o.Users = None,
     labels_out: Annotated[
         Path | None, option("--labels-out", "FILE", "Save each user with 1 (fake) or 0.")
     ] = None,
     seed: o.Seed = 0,
-    columns: o.Columns = None,
-    scale: o.Scale = None,
-    encoding: o.Encoding = None,
     as_json: o.Json = False,
 ) -> None:
     """Write a copy of the ratings with an attack in it."""
@@ -36,17 +35,17 @@ def inject(
     from shilltest.cli import specs
     from shilltest.cli.receipts import Injection
     from shilltest.evaluation.planning import describe_attack
-    from shilltest.ratings import load, write_ratings
+    from shilltest.ratings import write_ratings
     from shilltest.ratings.labels import write_labels
 
-    check_outputs([ratings, profiles], None, out, labels_out)
+    check_outputs([ratings.path, profiles], None, out, labels_out)
     chosen = as_attack(specs.one_attack(attack, filler_size, profiles))
-    data = load(ratings, columns=columns, scale=scale, encoding=encoding)
+    data = ratings.load()
     aim = {"intent": intent.lower(), "users": users, "seed": seed}
     planted = plant(
         data, chosen, targets, size, n_targets=n_targets, intent=intent, users=users, seed=seed
     )
-    settings = {"ratings": ratings, "attack": describe_attack(chosen), **aim, "out": str(out)}
+    settings = {"ratings": ratings.path, "attack": describe_attack(chosen), **aim, "out": str(out)}
     receipt = Injection(data, planted, settings)
     write_ratings(planted.data, out)
     if labels_out:

@@ -99,7 +99,11 @@ def _read(
     header = rows.table.header or []
     if keep is None:
         keep = header if isinstance(source, pd.DataFrame) else []
-    for name in keep.split(",") if isinstance(keep, str) else keep:
+    for name in (
+        keep
+        if keep is header
+        else filter(None, ",".join([keep] if isinstance(keep, str) else keep).split(","))
+    ):
         if header.index(name) not in rows.roles.values() and name not in ROLES:
             frame[name] = rows.table.cells[header.index(name)][rows.kept].reset_index(drop=True)
     record = remember(frame, settled, scale_was_given, rows.table.notes, paths, earlier)

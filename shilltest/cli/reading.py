@@ -1,0 +1,62 @@
+"""The options that say how to read a ratings file, declared once for every command."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from shilltest.ratings import IndexedRatings
+
+
+def _option(flag: str, metavar: str, help_: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=help_, rich_help_panel="Reading the ratings")
+
+
+@dataclass(frozen=True)
+class RatingsFile:
+    """Each field is an argument of the command, and all but `path` are keywords of `load`."""
+
+    path: Annotated[
+        str, typer.Argument(metavar="RATINGS", help="A ratings file, or - for standard input.")
+    ]
+    columns: Annotated[
+        str | None,
+        _option(
+            "--columns", "ROLES", "In file order (item,user,rating) or by header (user=buyer)."
+        ),
+    ] = None
+    scale: Annotated[
+        str | None,
+        _option("--scale", "SCALE", "LOW,HIGH or LOW,HIGH,STEP or counts. Default: inferred."),
+    ] = None
+    keep: Annotated[
+        list[str] | None,
+        _option("--keep", "NAMES", "Other columns to carry along, as ip_hash,verified."),
+    ] = None
+    encoding: Annotated[str | None, _option("--encoding", "NAME", "The text encoding.")] = None
+
+    def load(self) -> "IndexedRatings":
+        from shilltest.ratings import load
+
+        options = asdict(self)
+        return load(options.pop("path"), **options)
+
+
+def reads_ratings(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command whose first parameter is a RatingsFile that class's fields as arguments."""
+    fields = inspect.signature(RatingsFile).parameters
+    path, *options = fields.values()
+    _, *own = inspect.signature(command).parameters.values()
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (path, *own, *options)]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        command(RatingsFile(**{name: arguments.pop(name) for name in fields}), **arguments)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
