@@ -18,9 +18,11 @@ from shilltest.models.pairing import PairedRandom, paired_starts
 from shilltest.ratings import IndexedRatings
 from shilltest_surprise.estimates import KNN_CLASSES
 from shilltest_surprise.scorer import SurpriseScorer, UserKnnScorer
+from shilltest_surprise.similarity import banded_similarities
 from shilltest_surprise.trainset import build_trainset
 
 _RANDOM_START = (surprise.SVD, surprise.SVDpp, surprise.NMF, surprise.CoClustering)
+_RANDOM_MODULES = (matrix_factorization, co_clustering)
 _MEASURES = ("rmse", "mse", "mae", "fcp")
 _BYTES_PER_PAIR = {"msd": 24, "cosine": 40, "pearson_baseline": 40, "pearson": 56}
 _OPTION_KEYS = {
@@ -144,9 +146,9 @@ class SurpriseAdapter(Adapter):
             model.verbose = False
         if getattr(model, "random_state", 0) is None:
             model.random_state = pairing.seed
-        trainset = build_trainset(data, self._scale(model, data))
+        trainset = build_trainset(data, self._scale(model, data), not self.has_own_fit("surprise"))
         pair = partial(PairedRandom, data=data, pairing=pairing, order=("users", "items"))
-        with paired_starts([matrix_factorization, co_clustering], "get_rng", pair):
+        with paired_starts(_RANDOM_MODULES, "get_rng", pair), banded_similarities():
             model.fit(trainset)
         _require_finite(model)
         # A subclass may fit on a trainset of its own, which has other inner ids.

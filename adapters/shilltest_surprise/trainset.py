@@ -10,7 +10,7 @@ from surprise import Trainset
 
 from shilltest.ratings import IndexedRatings
 
-RatingLists = dict[int, list[tuple[int, float]]]
+Pair = tuple[int, float]
 
 
 class Rows(NamedTuple):
@@ -21,11 +21,21 @@ class Rows(NamedTuple):
     ratings: np.ndarray
 
 
-def build_trainset(data: IndexedRatings, scale: tuple[float, float]) -> Trainset:
+class RatingLists(defaultdict[int, list[Pair]]):
+    """A trainset's `ur` or `ir`, which remembers the arrays that it was made from."""
+
+    rows: Rows
+    pairs: np.ndarray
+    """All tuples, in the order of `rows`."""
+
+
+def build_trainset(data: IndexedRatings, scale: tuple[float, float], stock_fit: bool) -> Trainset:
     """What `Dataset.load_from_df(...).build_full_trainset()` gives, without a loop over rows."""
-    return Trainset(
-        _rating_lists(data.user_codes, data.user_counts, data.item_codes, data.values),
-        _rating_lists(data.item_codes, data.item_counts, data.user_codes, data.values),
+    levels = pd.factorize(data.values)
+    by_user = _rating_lists(data.user_codes, data.user_counts, data.item_codes, *levels)
+    trainset = Trainset(
+        by_user,
+        _rating_lists(data.item_codes, data.item_counts, data.user_codes, *levels),
         data.n_users,
         data.n_items,
         len(data),
@@ -33,26 +43,53 @@ def build_trainset(data: IndexedRatings, scale: tuple[float, float]) -> Trainset
         {raw: inner for inner, raw in enumerate(data.users.tolist())},
         {raw: inner for inner, raw in enumerate(data.items.tolist())},
     )
+    if stock_fit:  # another fit may change the ratings before it asks for their mean
+        trainset._global_mean = by_user.rows.ratings.mean()
+    return trainset
 
 
 def _rating_lists(
-    owners: np.ndarray, counts: np.ndarray, others: np.ndarray, ratings: np.ndarray
+    owners: np.ndarray,
+    counts: np.ndarray,
+    others: np.ndarray,
+    level_codes: np.ndarray,
+    levels: np.ndarray,
 ) -> RatingLists:
+    order = stable_order(owners)
+    others, level_codes = others[order], level_codes[order]
     # Equal pairs share one tuple. That saves making them, and Surprise's own loops run
     # faster because the few tuples stay in the processor's cache.
-    level_codes, levels = pd.factorize(ratings)
-    pair_codes, pairs = pd.factorize(others.astype(np.int64) * len(levels) + level_codes)
+    pair_codes, pairs = pd.factorize(others.astype(np.int64) * len(levels) + level_codes, sort=True)
     other_objects = np.arange(others.max() + 1).astype(object)[pairs // len(levels)]
     level_objects = levels.astype(object)[pairs % len(levels)]
     tuples = np.fromiter(zip(other_objects, level_objects, strict=True), object, len(pairs))
-    order = np.argsort(owners.astype(np.min_scalar_type(len(counts))), kind="stable")
-    grouped = tuples[pair_codes[order]].tolist()
-    edges = [0, *np.cumsum(counts).tolist()]
-    return defaultdict(list, enumerate(grouped[start:end] for start, end in pairwise(edges)))
+    starts = np.concatenate([[0], np.cumsum(counts)])
+    lists = RatingLists(list)
+    lists.rows, lists.pairs = Rows(starts, others, levels[level_codes]), tuples[pair_codes]
+    lists.update(enumerate(_split(lists)))
+    return lists
 
 
-def as_rows(lists: RatingLists, count: int) -> Rows:
-    """Read back what the model was really fitted on, which a subclass may have changed."""
+def _split(lists: RatingLists) -> list[list[Pair]]:
+    return [lists.pairs[start:end].tolist() for start, end in pairwise(lists.rows.starts.tolist())]
+
+
+def stable_order(numbers: np.ndarray) -> np.ndarray:
+    """numpy sorts small integer types by radix, several times as fast."""
+    return np.argsort(numbers.astype(np.min_scalar_type(numbers.max())), kind="stable")
+
+
+def is_as_built(lists: dict[int, list[Pair]]) -> bool:
+    """A subclass may have changed or replaced the lists, and a copy has no arrays."""
+    if not (isinstance(lists, RatingLists) and hasattr(lists, "rows")):
+        return False
+    return list(lists.items()) == list(enumerate(_split(lists)))
+
+
+def as_rows(lists: dict[int, list[Pair]], count: int) -> Rows:
+    """What the model was really fitted on."""
+    if isinstance(lists, RatingLists) and len(lists) == count and is_as_built(lists):
+        return lists.rows
     own = [lists.get(owner, ()) for owner in range(count)]
     starts = np.cumsum([0, *map(len, own)])
     pair = np.dtype([("other", np.int32), ("rating", float)])

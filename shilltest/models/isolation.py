@@ -13,8 +13,6 @@ from threadpoolctl import ThreadpoolController
 
 # Global seeds, thread limits and streams belong to the process, so its threads take turns.
 _TURN = threading.RLock()
-# Its `randbits` is where a new numpy generator without a seed gets one.
-_SEEDING: Any = np.random.bit_generator
 
 
 @contextmanager
@@ -27,15 +25,29 @@ def isolated(seed: int) -> Iterator[None]:
         numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
         np.random.seed(seed)  # noqa: NPY002
         random.seed(seed)
-        entropy = _SEEDING.randbits
-        _SEEDING.randbits = random.Random(f"entropy {seed}").getrandbits
+        # `randbits` is where a new numpy generator without a seed gets one.
+        entropy = random.Random(f"entropy {seed}").getrandbits
         try:
-            with redirect_stdout(sys.stderr):
+            with (
+                redirect_stdout(sys.stderr),
+                replaced(np.random.bit_generator, "randbits", entropy),
+            ):
                 yield
         finally:
-            _SEEDING.randbits = entropy
             np.random.set_state(numpy_state)  # noqa: NPY002
             random.setstate(python_state)
+
+
+@contextmanager
+def replaced(module: Any, name: str, value: Any) -> Iterator[None]:
+    """Give a library's module another value for a name, for the while."""
+    with _TURN:
+        original = getattr(module, name)
+        setattr(module, name, value)
+        try:
+            yield
+        finally:
+            setattr(module, name, original)
 
 
 @lru_cache(maxsize=1)

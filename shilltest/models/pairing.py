@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from types import ModuleType
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shilltest.models.isolation import replaced
 from shilltest.ratings import IndexedRatings
 
 # The methods that libraries draw their starting factors with, and where each takes its size.
@@ -100,11 +101,7 @@ def paired_starts(
         rng = original(seed)
         return pair(rng) if threading.get_ident() == ours and type(rng) is not PairedRandom else rng
 
-    originals = [getattr(module, maker) for module in modules]
-    try:
-        for module, original in zip(modules, originals, strict=True):
-            setattr(module, maker, partial(make, original))
+    with ExitStack() as stack:
+        for module in modules:
+            stack.enter_context(replaced(module, maker, partial(make, getattr(module, maker))))
         yield
-    finally:
-        for module, original in zip(modules, originals, strict=True):
-            setattr(module, maker, original)
