@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-from surprise import KNNBaseline, KNNWithMeans, KNNWithZScore
+from surprise import KNNBaseline, KNNBasic, KNNWithMeans, KNNWithZScore
 
-from shilltest_surprise.knn_kernel import LANES, rank_tile, weighted_means
+from shilltest_surprise.knn_kernel import Tile, make_tile, weighted_means
 from shilltest_surprise.trainset import as_rows
+from shilltest_surprise.vectors import LANES
 
 
 class KnnEstimates:
@@ -27,25 +28,30 @@ class KnnEstimates:
             self._fallback = float(model.trainset.global_mean)
         centers = self._x_center[rows.others] + np.repeat(self._y_center, np.diff(rows.starts))
         self._values = (rows.ratings - centers) / self._spread[rows.others]
-        self._ranks: dict[bytes, np.ndarray] = {}
+        self._tiles: dict[bytes, Tile] = {}
 
     def __call__(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         model, rows = self._model, self._rows
         xs, ys = model.switch(users, items)
         estimates = np.empty((len(users), len(items)))
         ys_by_xs = estimates.T if model.sim_options["user_based"] else estimates
-        # An item-based model sees the same xs for every block of users: keep their ranks.
-        known, self._ranks = self._ranks, {}
+        # An item-based model sees the same xs for every block of users: keep their tiles.
+        known, self._tiles = self._tiles, {}
         for start in range(0, len(xs), LANES):
-            tile = xs[start : start + LANES]
-            key = tile.tobytes()
-            self._ranks[key] = ranks = known[key] if key in known else rank_tile(self._sim, tile)
+            own = xs[start : start + LANES]
+            tile = known.get(own.tobytes()) or make_tile(self._sim, own)
+            if not model.sim_options["user_based"]:
+                self._tiles[own.tobytes()] = tile
             means = weighted_means(
-                self._sim, tile, ranks, ys, rows.starts, rows.others, self._values,
+                *tile, ys, rows.starts, rows.others, self._values,
                 int(model.k), int(np.ceil(model.min_k)), self._fallback,
             )  # fmt: skip
-            means *= self._spread[tile]
-            means += self._x_center[tile]
-            means += self._y_center[ys, None]
-            ys_by_xs[:, start : start + LANES] = means
+            ys_by_xs[:, start : start + LANES] = means[:, : len(own)]
+        shape = (-1, 1) if model.sim_options["user_based"] else (1, -1)
+        if isinstance(model, KNNWithZScore):
+            estimates *= self._spread[xs].reshape(shape)
+        if not isinstance(model, KNNBasic):
+            estimates += self._x_center[xs].reshape(shape)
+        if isinstance(model, KNNBaseline):
+            estimates += self._y_center[ys].reshape(shape[::-1])
         return estimates

@@ -1,61 +1,71 @@
 """Sums over the k nearest raters, exactly as Surprise's KNN models choose them.
 
 In Surprise's terms, x is a user and y an item (or the reverse, for item-based models). A tile
-holds several x side by side, one per lane, so that every inner loop is a plain vector loop.
-Similarities become small integer ranks. For each y, a binary search over those ranks finds
-every lane's k-th rater at once; one more pass adds up the raters before it, and the first of
-those tied with it in training order, which is the choice that `heapq.nlargest` makes.
+holds several x side by side, one per lane of a vector. Similarities become small integer ranks.
+For each y, a binary search over those ranks finds every lane's k-th rater at once; one more pass
+adds up the raters before it, and the first of those tied with it in training order, which is the
+choice that `heapq.nlargest` makes.
 """
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shilltest.compiling import kernel
+from shilltest_surprise.vectors import LANES, load, store, where, zeros
 
-LANES = 128
+
+class Tile(NamedTuple):
+    """Two tables of neighbors by lanes."""
+
+    weights: np.ndarray
+    ranks: np.ndarray
+    """0 for the most similar, and equal ranks for equal similarities."""
+    unranked: int
+    """The rank of neighbors without a positive similarity, which never count."""
 
 
-def rank_tile(sim: np.ndarray, xs: np.ndarray) -> np.ndarray:
-    """Neighbors by lanes: 0 for the most similar, equal ranks for equal similarities.
-
-    Neighbors without a positive similarity, which never count, get the number of neighbors.
-    """
-    ranks = np.zeros((len(sim), LANES), np.int16 if len(sim) < 2**15 else np.int32)
+def make_tile(sim: np.ndarray, xs: np.ndarray) -> Tile:
     rows = sim[xs]
-    _fill_ranks(rows, np.argsort(rows, axis=1), ranks)
-    return ranks
+    weights = np.zeros((len(sim), LANES))
+    ranks = np.zeros((len(sim), LANES), np.int16 if len(sim) < 2**15 - 1 else np.int32)
+    return Tile(weights, ranks, _fill(rows, np.argsort(rows, axis=1), weights, ranks))
 
 
 @kernel()
-def _fill_ranks(rows: np.ndarray, ascending: np.ndarray, ranks: np.ndarray) -> None:
+def _fill(rows: np.ndarray, ascending: np.ndarray, weights: np.ndarray, ranks: np.ndarray) -> int:
+    unranked = 1
     for lane in range(len(rows)):
         rank, previous = -1, np.nan
         for neighbor in ascending[lane, ::-1]:
             similarity = rows[lane, neighbor]
+            if similarity <= 0:
+                break
             rank += similarity != previous
             previous = similarity
-            ranks[neighbor, lane] = rank if similarity > 0 else len(ranks)
+            ranks[neighbor, lane] = rank
+        unranked = max(unranked, rank + 1)
+    for neighbor in range(len(ranks)):
+        for lane in range(len(rows)):
+            similarity = rows[lane, neighbor]
+            weights[neighbor, lane] = max(similarity, 0.0)
+            ranks[neighbor, lane] = ranks[neighbor, lane] if similarity > 0 else unranked
+    return unranked
 
 
 @kernel(inline="always")
-def _count_below(ranks: np.ndarray, raters: np.ndarray, limit: np.ndarray, out: np.ndarray) -> None:
-    out[:] = 0
-    whole = len(raters) - len(raters) % 4
-    for at in range(0, whole, 4):  # four at a time, to load and store the counts less often
-        a, b, c, d = raters[at], raters[at + 1], raters[at + 2], raters[at + 3]
-        for lane in range(LANES):
-            bar = limit[lane]
-            pair = np.int16(ranks[a, lane] < bar) + np.int16(ranks[b, lane] < bar)
-            out[lane] += pair + np.int16(ranks[c, lane] < bar) + np.int16(ranks[d, lane] < bar)
-    for rater in raters[whole:]:
-        for lane in range(LANES):
-            out[lane] += ranks[rater, lane] < limit[lane]
+def _count_below(ranks: np.ndarray, raters: np.ndarray, limit: Any) -> Any:
+    count = zeros(ranks)
+    for at in range(len(raters)):
+        count += load(ranks, raters[at]) < limit
+    return count
 
 
 @kernel()
 def weighted_means(
-    sim: np.ndarray,
-    xs: np.ndarray,
+    weights: np.ndarray,
     ranks: np.ndarray,
+    unranked: int,
     ys: np.ndarray,
     starts: np.ndarray,
     raters: np.ndarray,
@@ -64,50 +74,33 @@ def weighted_means(
     min_k: int,
     fallback: float,
 ) -> np.ndarray:
-    """ys by xs: the similarity-weighted mean value of the k nearest raters, or `fallback`."""
-    n = len(sim)
-    weights = np.zeros((n, LANES))
-    for lane in range(len(xs)):
-        for neighbor in range(n):
-            weights[neighbor, lane] = max(sim[xs[lane], neighbor], 0.0)
-    means = np.empty((len(ys), len(xs)))
-    total, weight = np.empty(LANES), np.empty(LANES)
-    kth, trial = np.empty(LANES, ranks.dtype), np.empty(LANES, ranks.dtype)
-    quota, count = np.empty(LANES, ranks.dtype), np.empty(LANES, ranks.dtype)
-    taken = np.empty(LANES, ranks.dtype)
-    top_bit = 1 << int(np.log2(n))
-
-    for row, y in enumerate(ys):
-        own, own_values = raters[starts[y] : starts[y + 1]], values[starts[y] : starts[y + 1]]
-        total[:], weight[:] = 0.0, 0.0
-        if len(own) > k:
-            kth[:], quota[:] = 0, k
-            bit = top_bit
-            while bit:
-                for lane in range(LANES):
-                    trial[lane] = kth[lane] | bit
-                _count_below(ranks, own, trial, count)
-                for lane in range(LANES):
-                    too_few = count[lane] < k
-                    kth[lane] = trial[lane] if too_few else kth[lane]
-                    quota[lane] = k - count[lane] if too_few else quota[lane]
-                bit >>= 1
-        else:
-            kth[:], quota[:] = n, 0
-        for at, rater in enumerate(own):
-            for lane in range(LANES):
-                tied = (ranks[rater, lane] == kth[lane]) & (quota[lane] > 0)
-                quota[lane] -= tied
-                taken[lane] = tied | (ranks[rater, lane] < kth[lane])
-            value = own_values[at]
-            for lane in range(LANES):
-                share = weights[rater, lane] * taken[lane]
-                weight[lane] += share
-                total[lane] += share * value
-        if min_k > 1:
-            trial[:] = n
-            _count_below(ranks, own, trial, count)
-        for lane in range(len(xs)):
-            enough = weight[lane] > 0 and (min_k <= 1 or min(count[lane], k) >= min_k)
-            means[row, lane] = total[lane] / weight[lane] if enough else fallback
+    """ys by lanes: the similarity-weighted mean value of the k nearest raters, or `fallback`."""
+    means = np.empty((len(ys), LANES))
+    zero, top_bit = zeros(ranks), 1 << int(np.log2(unranked))
+    for row in range(len(ys)):
+        start, end = starts[ys[row]], starts[ys[row] + 1]
+        own, own_values = raters[start:end], values[start:end]
+        # The k-th rank, and how many raters of that rank are among the k.
+        kth, quota, bit = zero, zero + k, top_bit
+        if len(own) <= k:
+            kth, quota, bit = zero + unranked, zero, 0
+        while bit:
+            count = _count_below(ranks, own, kth + bit)
+            kth = where(count < k, kth + bit, kth)
+            quota = where(count < k, zero + k - count, quota)
+            bit >>= 1
+        total = weight = zeros(weights)
+        for at in range(len(own)):
+            rank = load(ranks, own[at])
+            share = where(rank < kth + (zero < quota), load(weights, own[at]), 0.0)
+            quota -= rank == kth
+            weight += share
+            total += share * own_values[at]
+        mean = where(zeros(weights) < weight, total / weight, fallback)
+        if min_k > min(k, len(own)):
+            mean = zeros(weights) + fallback
+        elif min_k > 1:
+            positive = _count_below(ranks, own, zero + unranked)
+            mean = where(zero + (min_k - 1) < positive, mean, fallback)
+        store(means, row, mean)
     return means
