@@ -7,6 +7,7 @@ from shilltest.attacks.copycat import Copycat
 from shilltest.attacks.imitator import Imitator
 from shilltest.attacks.obfuscated import Obfuscated
 from shilltest.attacks.obscure import Obscure
+from shilltest.attacks.optimized import Optimized
 from shilltest.attacks.registry import BY_NAME, PAPER_ATTACKS, as_attack
 from shilltest.attacks.replay import Replay
 from shilltest.attacks.standard import Average, Bandwagon, LoveHate, Popular, Random, Segment
@@ -25,6 +26,7 @@ __all__ = [
     "LoveHate",
     "Obfuscated",
     "Obscure",
+    "Optimized",
     "Popular",
     "ProfileBuilder",
     "Random",

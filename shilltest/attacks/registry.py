@@ -8,12 +8,13 @@ from shilltest.attacks.imitator import Imitator
 from shilltest.attacks.lookup import ProfileSource, by_name, find_attack, find_class
 from shilltest.attacks.obfuscated import Obfuscated
 from shilltest.attacks.obscure import Obscure
+from shilltest.attacks.optimized import Optimized
 from shilltest.attacks.standard import Average, Bandwagon, LoveHate, Popular, Random, Segment
 
 PAPER_ATTACKS = ("random", "average", "bandwagon", "segment", "obfuscated", "obscure")
 BY_NAME = by_name(
     *(Random, Average, Bandwagon, Segment, Obfuscated, Obscure),
-    *(LoveHate, Popular, Copycat, Imitator, Auto),
+    *(LoveHate, Popular, Copycat, Imitator, Optimized, Auto),
 )
 
 

@@ -2,7 +2,10 @@
 
 from numbers import Integral, Real
 
+import numpy as np
+
 from shilltest.errors import InputError, ResourceError
+from shilltest.ratings import IndexedRatings
 
 Size = int | float
 MAX_FAKE_RATINGS = 100_000_000
@@ -45,6 +48,11 @@ def count_of(size: Size | str, total: int, name: str, of: str, unit: str) -> int
 
 def count_accounts(size: Size | str, n_users: int) -> int:
     return count_of(size, n_users, "size", "users", "accounts")
+
+
+def longest_usual(data: IndexedRatings) -> int:
+    """The 95th percentile of the genuine profiles' lengths."""
+    return max(int(np.quantile(data.user_counts, 0.95)), 1)
 
 
 def require_room(n_accounts: int, length: int) -> None:

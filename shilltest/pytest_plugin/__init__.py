@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 ATTACKS = (
     *("random", "average", "bandwagon", "segment", "obfuscated", "obscure"),
-    *("lovehate", "popular", "copycat", "imitator", "auto"),
+    *("lovehate", "popular", "copycat", "imitator", "optimized", "auto"),
 )
 _LEDGER, _FINDINGS = pytest.StashKey[Ledger](), pytest.StashKey[list[dict[str, Any]]]()
 
