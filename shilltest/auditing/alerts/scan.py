@@ -1,0 +1,192 @@
+"""Finding the periods that stand out from all that the file's own history holds."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shilltest.auditing.alerts.periods import (
+    FEWEST_EXTRA,
+    INTENTS,
+    SHARE_TAIL,
+    Baseline,
+    Periods,
+    grid,
+)
+from shilltest.auditing.alerts.timeline import Timeline
+from shilltest.errors import require_between
+
+_BLOCKS, _LIVELY = 16, 0.75
+_SURGE_TAILS = (16, 12, 8, 6, 5, 4, 3, 2.5, 2, 1.5)
+_FEWEST_TRIES = 1_000
+_WORTH_KEEPING = 4.0  # nats
+_WORTH_REFINING = 0.65  # of the bar
+_MOST_HISTORY = 2_000_000  # votes before `since` that are scanned to learn what is usual
+_MOST_EDGES = 200
+_NO_DRIFT = 1e9
+
+
+class Detection(NamedTuple):
+    """The timeline's votes `[start:end]`. `strength` is minus log10 of the number of periods as
+    odd that chance is expected to give, and `baseline` what this one was held against."""
+
+    start: int
+    end: int
+    intent: str
+    strength: float
+    baseline: Baseline
+
+
+def false_alarms(sensitivity: float) -> float:
+    """The alerts that a run on untouched ratings is allowed, on average."""
+    return 0.02 * 50 ** (2 * require_between("sensitivity", sensitivity, 0, 1) - 1)
+
+
+def scan(timeline: Timeline, sensitivity: float, since: float | None = None) -> list[Detection]:
+    """The alerts of the whole history, or from `since` on."""
+    allowed = false_alarms(sensitivity)
+    if len(timeline) <= FEWEST_EXTRA or (since is not None and since > timeline.clock[-1]):
+        return []
+    judged_from = 0 if since is None else int(np.searchsorted(timeline.clock, since))
+    history = range(len(timeline))
+    if since is not None:
+        oldest = timeline.clock[max(judged_from - _MOST_HISTORY, 0)]
+        history = range(np.searchsorted(timeline.clock, oldest), judged_from)
+    baseline = Baseline(timeline, hindsight=since is None)
+    parts = [_promising(baseline.measure(*batch)) for batch in grid(timeline, history.start)]
+    if not parts:
+        return []
+    periods = Periods.joined(parts)
+    scoring = _calibrate(timeline, periods, history)
+    chance = np.log(max(len(timeline) - judged_from, _FEWEST_TRIES))
+    bar = chance - np.log(allowed)
+    search = _Search(baseline, scoring, bar, chance, judged_from)
+    periods = periods[scoring(periods).max(axis=0) >= _WORTH_REFINING * bar]
+    items = timeline.items[periods.starts]
+    current = np.unique(items[timeline.opens[periods.ends - 1] >= judged_from])
+    by_item = pd.Series(items).groupby(items).indices
+    found = [alert for item in current for alert in search.alerts(periods[by_item[item]])]
+    return [alert for alert in found if timeline.opens[alert.start] >= judged_from]
+
+
+def _promising(periods: Periods) -> Periods:
+    at_most = periods.lean.max(axis=0) + periods.who + periods.surge(_SURGE_TAILS[0])
+    return periods[at_most >= _WORTH_KEEPING]
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    """Evidence by this site's standards: `tail` says how freely its items surge, and `inflation`,
+    with a row an intent, by how much its ordinary evidence exceeds that of chance."""
+
+    has_stars: bool
+    tail: float
+    inflation: np.ndarray | float = 1.0
+
+    def __call__(self, periods: Periods) -> np.ndarray:
+        return periods.evidence(self.tail, self.has_stars) / self.inflation
+
+
+def _calibrate(timeline: Timeline, periods: Periods, history: range) -> _Scoring:
+    """Cut the history into blocks of equal traffic, and go by a lively block's record.
+
+    Attacks in up to a quarter of the blocks, on any number of items, do not hide themselves.
+    """
+    periods = periods[timeline.closes[periods.ends - 1] <= history.stop]
+    items = timeline.items[periods.starts]
+    blocks = (timeline.opens[periods.starts] - history.start) / max(len(history), 1) * _BLOCKS
+
+    def record(evidence: np.ndarray) -> float:
+        best = np.zeros(timeline.data.n_items)
+        np.maximum.at(best, items, evidence)
+        once = evidence == best[items]  # a long campaign must not count in several blocks
+        records = np.zeros(_BLOCKS)
+        np.maximum.at(records, blocks[once].astype(int), evidence[once])
+        return float(np.quantile(records, _LIVELY, method="lower"))
+
+    in_theory = np.log(max(len(history) / _BLOCKS, _FEWEST_TRIES))
+    fitting = (tail for tail in _SURGE_TAILS if record(periods.surge(tail)) <= in_theory)
+    tail = next(fitting, _SURGE_TAILS[-1])
+    records = np.array([[record(row)] for row in periods.evidence(tail, timeline.has_stars)])
+    return _Scoring(timeline.has_stars, tail, np.maximum(records / in_theory, 1))
+
+
+@dataclass(frozen=True)
+class _Search:
+    baseline: Baseline
+    scoring: _Scoring
+    bar: float
+    chance: float
+    judged_from: int
+
+    def alerts(self, periods: Periods) -> Iterator[Detection]:
+        """One item's alerts. Each leaves the baseline, or the honest votes would look odd next."""
+        baseline = self.baseline
+        while len(periods.starts):
+            evidence = self.scoring(periods)
+            intent, place = map(int, np.unravel_index(evidence.argmax(), evidence.shape))
+            best = self._refine(baseline, periods[[place]], intent, self.scoring)
+            reached = self.scoring(best)[intent].max(initial=0)
+            if reached < self.bar:
+                return
+            rush = self._refine(baseline, best, intent, _plain_sum, _NO_DRIFT)
+            if self._is_chance_in(baseline.measure(rush.starts, rush.ends), best, intent):
+                outside = (periods.ends <= rush.starts) | (rush.ends <= periods.starts)
+                outside[place] = False
+                periods = periods[outside]
+                continue
+            # The allowance for drift favors a campaign's purest part over the whole of it.
+            plain = replace(self.scoring, tail=_NO_DRIFT)
+            whole = self._refine(baseline, best, intent, plain, _NO_DRIFT)
+            start, end = int(whole.starts[0]), int(whole.ends[0])
+            strength = float(reached - self.chance) / np.log(10)
+            yield Detection(start, end, INTENTS[intent], strength, baseline)
+            baseline = replace(baseline, without=(*baseline.without, (start, end)))
+            periods = baseline.measure(periods.starts, periods.ends)
+
+    def _is_chance_in(self, rush: Periods, part: Periods, intent: int) -> bool:
+        """Some part of a long rush leans by chance, and must not borrow the rush's evidence."""
+        return bool(
+            self.scoring.has_stars
+            and rush.ends - rush.starts >= 2 * (part.ends - part.starts)
+            and max(self.scoring(rush)[intent], part.lean[intent]) < self.bar
+        )
+
+    def _refine(
+        self,
+        baseline: Baseline,
+        period: Periods,
+        intent: int,
+        scoring: Callable[[Periods], np.ndarray],
+        tail: float = SHARE_TAIL,
+    ) -> Periods:
+        """Move each edge in turn to where the evidence is greatest, on one side of `since`."""
+        line, start, end = baseline.timeline, period.starts[0], period.ends[0]
+        item = line.items[start]
+        first, last = line.starts[item : item + 2]
+        cut = int(line.find(item, self.judged_from))
+        first, last = (cut, last) if end > cut else (first, cut)
+        start, reached, best = max(start, first), 0.0, period[[]]
+        while True:
+            length = end - start
+            starts = _edges(max(first, start - length), end, start)
+            ends = _edges(start, min(last, end + length), end)
+            tried = np.r_[starts, np.full(len(ends), start)], np.r_[np.full(len(starts), end), ends]
+            periods = baseline.measure(*tried, tail)
+            evidence = scoring(periods)[intent]
+            if evidence.max(initial=0) <= reached:
+                return best
+            best, reached = periods[[evidence.argmax()]], evidence.max()
+            start, end = best.starts[0], best.ends[0]
+
+
+def _plain_sum(periods: Periods) -> np.ndarray:
+    return periods.lean + periods.who + periods.surge(_NO_DRIFT)
+
+
+def _edges(low: int, high: int, current: int) -> np.ndarray:
+    """Places from `low` to `high`: all that are near the current one, and a spread of the rest."""
+    spread = np.arange(low, high + 1, 1 + (high - low) // _MOST_EDGES)
+    return np.union1d(spread, np.clip(current + np.arange(-_MOST_EDGES, _MOST_EDGES), low, high))
