@@ -146,7 +146,8 @@ class SurpriseAdapter(Adapter):
             model.verbose = False
         if getattr(model, "random_state", 0) is None:
             model.random_state = pairing.seed
-        trainset = build_trainset(data, self._scale(model, data), not self.has_own_fit("surprise"))
+        stock = type(model) in self.models().values()
+        trainset = build_trainset(data, self._scale(model, data), stock)
         pair = partial(PairedRandom, data=data, pairing=pairing, order=("users", "items"))
         with paired_starts(_RANDOM_MODULES, "get_rng", pair), banded_similarities():
             model.fit(trainset)

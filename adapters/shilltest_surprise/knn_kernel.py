@@ -29,21 +29,32 @@ def make_tile(sim: np.ndarray, xs: np.ndarray) -> Tile:
     rows = sim[xs]
     weights = np.zeros((len(sim), LANES))
     ranks = np.zeros((len(sim), LANES), np.int16 if len(sim) < 2**15 - 1 else np.int32)
-    return Tile(weights, ranks, _fill(rows, np.argsort(rows, axis=1), weights, ranks))
+    unranked = _fill(rows, _nearly_ascending(rows), weights, ranks)
+    return Tile(weights, ranks, unranked or _fill(rows, np.argsort(rows, axis=1), weights, ranks))
+
+
+def _nearly_ascending(rows: np.ndarray) -> np.ndarray:
+    """An `argsort` at a third of the cost, unless values differ only in their last bits."""
+    last_bits = (1 << rows.shape[1].bit_length()) - 1
+    keys = rows.view(np.int64) & ~last_bits  # as integers, positive floats keep their order
+    keys |= np.arange(rows.shape[1])
+    keys.sort(axis=1)
+    keys &= last_bits
+    return keys
 
 
 @kernel()
 def _fill(rows: np.ndarray, ascending: np.ndarray, weights: np.ndarray, ranks: np.ndarray) -> int:
+    """Returns the tile's `unranked`, or 0 if `ascending` is not in order."""
     unranked = 1
     for lane in range(len(rows)):
-        rank, previous = -1, np.nan
+        rank, previous = 0, rows[lane, ascending[lane, -1]]
         for neighbor in ascending[lane, ::-1]:
             similarity = rows[lane, neighbor]
-            if similarity <= 0:
-                break
-            rank += similarity != previous
-            previous = similarity
-            ranks[neighbor, lane] = rank
+            if similarity > max(previous, 0.0):
+                return 0
+            rank += 0 < similarity < previous
+            ranks[neighbor, lane], previous = rank, similarity
         unranked = max(unranked, rank + 1)
     for neighbor in range(len(ranks)):
         for lane in range(len(rows)):

@@ -13,7 +13,7 @@ from shilltest.models.protocol import Ids
 from shilltest.ratings import IndexedRatings
 from shilltest_surprise.estimates import block_estimates
 
-_SPOT_CHECKS = 12
+_FIRST_CHECKS, _LATER_CHECKS = 12, 3
 
 
 class SurpriseScorer(NumberedScorer):
@@ -23,7 +23,7 @@ class SurpriseScorer(NumberedScorer):
         super().__init__(data)
         self.model = model
         self.predicts_ratings = not data.scale.counts
-        self._seed = seed
+        self._seed, self._checks = seed, _FIRST_CHECKS
         self._own_predict = getattr(model.predict, "__func__", None) is not AlgoBase.predict
         self._estimates = block_estimates(model) if same_ids else None
 
@@ -64,7 +64,8 @@ class SurpriseScorer(NumberedScorer):
         return min(max(self.model.predict(user, item, clip=False).est, low), high)
 
     def _matches_predict(self, scores: np.ndarray, users: np.ndarray, items: np.ndarray) -> bool:
-        cells = np.random.default_rng(0).integers(scores.shape, size=(_SPOT_CHECKS, 2)).T
+        cells = np.random.default_rng(users[0]).integers(scores.shape, size=(self._checks, 2)).T
+        self._checks = _LATER_CHECKS
         pairs = self.users[users[cells[0]]].tolist(), self.items[items[cells[1]]].tolist()
         expected = list(map(self._predict, *pairs))
         return np.allclose(scores[cells[0], cells[1]], expected, rtol=1e-12, atol=1e-9)

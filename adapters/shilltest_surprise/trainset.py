@@ -27,15 +27,19 @@ class RatingLists(defaultdict[int, list[Pair]]):
     rows: Rows
     pairs: np.ndarray
     """All tuples, in the order of `rows`."""
+    stock_only: bool
+    """Whether only Surprise's own code, which changes no list, will see them."""
 
 
-def build_trainset(data: IndexedRatings, scale: tuple[float, float], stock_fit: bool) -> Trainset:
+def build_trainset(data: IndexedRatings, scale: tuple[float, float], stock_only: bool) -> Trainset:
     """What `Dataset.load_from_df(...).build_full_trainset()` gives, without a loop over rows."""
     levels = pd.factorize(data.values)
     by_user = _rating_lists(data.user_codes, data.user_counts, data.item_codes, *levels)
+    by_item = _rating_lists(data.item_codes, data.item_counts, data.user_codes, *levels)
+    by_user.stock_only = by_item.stock_only = stock_only
     trainset = Trainset(
         by_user,
-        _rating_lists(data.item_codes, data.item_counts, data.user_codes, *levels),
+        by_item,
         data.n_users,
         data.n_items,
         len(data),
@@ -43,7 +47,7 @@ def build_trainset(data: IndexedRatings, scale: tuple[float, float], stock_fit: 
         {raw: inner for inner, raw in enumerate(data.users.tolist())},
         {raw: inner for inner, raw in enumerate(data.items.tolist())},
     )
-    if stock_fit:  # another fit may change the ratings before it asks for their mean
+    if stock_only:
         trainset._global_mean = by_user.rows.ratings.mean()
     return trainset
 
@@ -59,13 +63,17 @@ def _rating_lists(
     others, level_codes = others[order], level_codes[order]
     # Equal pairs share one tuple. That saves making them, and Surprise's own loops run
     # faster because the few tuples stay in the processor's cache.
-    pair_codes, pairs = pd.factorize(others.astype(np.int64) * len(levels) + level_codes, sort=True)
+    pair_codes = others.astype(np.int64) * len(levels) + level_codes
+    if (n_pairs := len(levels) * (int(others.max()) + 1)) <= len(others):
+        pairs = np.arange(n_pairs)
+    else:
+        pair_codes, pairs = pd.factorize(pair_codes, sort=True)
     other_objects = np.arange(others.max() + 1).astype(object)[pairs // len(levels)]
     level_objects = levels.astype(object)[pairs % len(levels)]
-    tuples = np.fromiter(zip(other_objects, level_objects, strict=True), object, len(pairs))
-    starts = np.concatenate([[0], np.cumsum(counts)])
+    tuples = zip(other_objects.tolist(), level_objects.tolist(), strict=True)
     lists = RatingLists(list)
-    lists.rows, lists.pairs = Rows(starts, others, levels[level_codes]), tuples[pair_codes]
+    lists.rows = Rows(np.concatenate([[0], np.cumsum(counts)]), others, levels[level_codes])
+    lists.pairs = np.fromiter(tuples, object, len(pairs)).take(pair_codes)
     lists.update(enumerate(_split(lists)))
     return lists
 
@@ -83,7 +91,7 @@ def is_as_built(lists: dict[int, list[Pair]]) -> bool:
     """A subclass may have changed or replaced the lists, and a copy has no arrays."""
     if not (isinstance(lists, RatingLists) and hasattr(lists, "rows")):
         return False
-    return list(lists.items()) == list(enumerate(_split(lists)))
+    return lists.stock_only or list(lists.items()) == list(enumerate(_split(lists)))
 
 
 def as_rows(lists: dict[int, list[Pair]], count: int) -> Rows:

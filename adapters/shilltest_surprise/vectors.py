@@ -12,11 +12,12 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
-LANES = 32
+LANES = 16
+intrinsic: Any = extending.intrinsic  # its type hints count the context as an argument
 
 
 class Vector(types.Type):
@@ -59,9 +60,8 @@ def store(_: Any, table: Any, row: Any, vector: Any) -> Any:
 @intrinsic
 def zeros(_: Any, table: Any) -> Any:
     """A vector of the table's type."""
-    return Vector(table.dtype)(table), lambda context, *_: context.get_constant_null(
-        Vector(table.dtype)
-    )
+    vector = Vector(table.dtype)
+    return vector(table), lambda context, *_: context.get_constant_null(vector)
 
 
 @intrinsic
@@ -93,7 +93,9 @@ def _define(operators: list[Callable[..., Any]], on_integers: str, on_floats: st
             floats = isinstance(left.dtype, types.Float)
             if compares:
                 return (builder.fcmp_ordered if floats else builder.icmp_signed)(on_floats, *sides)
-            return getattr(builder, on_floats if floats else on_integers)(*sides)
+            return getattr(builder, on_floats if floats else on_integers)(
+                *sides, flags=["contract"] * floats
+            )
 
         return (Vector(types.boolean) if compares else left)(left, right), emit
 

@@ -158,9 +158,13 @@ class NumberedScorer(ABC):
     ) -> np.ndarray:
         """The ids of each user's k most similar other users. The earlier user wins a tie."""
         rows = numbers_of(self.users, users, "user")
-        alike = np.nan_to_num(similarities(rows), nan=-1.0)
+        alike = np.array(similarities(rows), dtype=float)
+        alike[np.isnan(alike)] = -1.0
         alike[np.arange(len(rows)), rows] = -np.inf
-        return self.users.to_numpy()[top_columns(alike, min(k, len(self.users) - 1), 0.0)]
+        k = min(k, len(self.users) - 1)
+        kth = np.partition(alike, -k, axis=1)[:, -k, None]
+        # Picking among the few that are left is quicker.
+        return self.users.to_numpy()[top_columns(np.where(alike < kth, -np.inf, alike), k, 0.0)]
 
 
 def numbers_of(known: pd.Index, ids: Ids, what: str) -> np.ndarray:

@@ -207,3 +207,12 @@ def test_models_get_distinct_names():
     assert list(named_adapters({1: surprise.SVD, "1": surprise.NMF})) == ["1", "1 2"]
     with pytest.raises(InputError, match="at least one model"):
         named_adapters([])
+
+
+def test_similarities_that_differ_in_their_last_bit_keep_their_order():
+    class Dusty(surprise.KNNBasic):
+        def compute_similarities(self):
+            steps = np.random.default_rng(0).integers(4, size=(self.n_x, self.n_x))
+            return np.where(steps, 1 + steps * np.finfo(float).eps, -1.0)
+
+    assert_equals_predict(Dusty(3, verbose=False), messy())
