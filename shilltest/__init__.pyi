@@ -2,6 +2,7 @@ from . import attacks as attacks
 from . import detectors as detectors
 from . import testing as testing
 from .auditing import audit as audit
+from .detectors.features import profile_features as profile_features
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
 from .errors import ResourceError as ResourceError
@@ -9,7 +10,6 @@ from .errors import ShilltestError as ShilltestError
 from .errors import ShilltestWarning as ShilltestWarning
 from .evaluation.search import breaking_point as breaking_point
 from .evaluation.sweep import stress as stress
-from .features import profile_features as profile_features
 from .models import Recommender as Recommender
 from .models import Scorer as Scorer
 from .models import TopN as TopN

@@ -8,7 +8,7 @@ PACKAGE = Path(shilltest.__file__).parent
 LAYERS = [
     {"__version__", "errors", "files", "text", "progress", "compiling", "memory"},
     {"ratings"},
-    {"attacks", "metrics", "features", "models", "reports"},
+    {"attacks", "metrics", "models", "reports"},
     {"detectors", "auditing"},
     {"defenses"},
     {"evaluation"},

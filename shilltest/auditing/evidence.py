@@ -1,151 +1,155 @@
-"""What a group is after, and why each account is suspected, in terms that a person can check."""
+"""Findings as tables and sentences that a person can check against the ratings."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from shilltest.auditing.search import Group
-from shilltest.auditing.survey import Survey
+from shilltest.auditing.groups import Group
+from shilltest.auditing.motive import Opinions, find_targets
+from shilltest.auditing.scoring import marks
+from shilltest.auditing.settings import AuditSettings
+from shilltest.auditing.signals.choice import list_odds
+from shilltest.auditing.signals.collusion import praise_odds
+from shilltest.auditing.signals.style import style_features
+from shilltest.auditing.signals.twins import find_twins
 from shilltest.auditing.votes import Votes
 from shilltest.text import counted
 
+_PERIOD = {"start": "datetime64[ns]", "end": "datetime64[ns]"}
 ITEM_COLUMNS = {
-    "intent": "str",
+    "intent": object,
     "n_accounts": "int64",
     "group": "int64",
     "group_mean": "float64",
     "mean_with": "float64",
     "mean_without": "float64",
     "n_ratings": "int64",
+    **_PERIOD,
 }
-_EVIDENCE = {
-    "choice": "Items drawn from a list, and a shared vote",
-    "twins": "Near copies of other profiles, and a shared vote",
-    "style": "An unusual way of rating, and a shared vote",
-    "lockstep": "A set of items that they all rate, unlike others",
-    "spike": "A spike of one rating on an item",
-    "burst": "A burst of equal ratings in a short time",
-    "collusion": "Nothing but praise, on items that mostly they rate",
-    "labels": "A vote shared with accounts labelled fake",
+GROUP_COLUMNS = {
+    "n_accounts": "int64",
+    **dict.fromkeys(["signal", "evidence", "pushes", "nukes"], object),
+    **_PERIOD,
+    **dict.fromkeys(["observed", "expected", "strength"], "float64"),
 }
-_SMALLEST_PULL = 0.16  # of the scale, for any target but the clearest
-_CLEAR_ODDS = 3.0
-_CLEAR_Z = 2.5
+STRUCTURE_COLUMNS = {
+    "n_accounts": "int64",
+    **dict.fromkeys(["signal", "evidence", "accounts", "items"], object),
+}
+_CLEAR_ODDS, _CLEAR_Z, _NOTABLE_Z = 3.0, 2.5, 1.0
 
 
-@dataclass(frozen=True)
-class Witness:
-    """Puts findings into words. `users` and `items` are the ids, in the order of the votes."""
-
-    survey: Survey
-    users: pd.Index
-    items: pd.Index
-
-    def describe(self, groups: list[Group]) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
-        """The table of targets, the table of groups, and what each user did in its group."""
-        deeds = np.full(len(self.users), "", dtype=object)
-        suspected = np.zeros(len(self.users), dtype=bool)
-        for group in groups:
-            suspected[group.users] = True
-        tables, rows = [], []
-        for number, group in enumerate(groups, start=1):
-            targets = find_targets(self.survey.votes, group, suspected).assign(group=number)
-            deeds[group.users] = self._deeds(group, targets.index.to_numpy())
-            tables.append(targets)
-            pushes, nukes = (
-                self.items[targets.index[targets["intent"] == intent]].tolist()
-                for intent in ("push", "nuke")
-            )
-            rows.append((len(group.users), group.signal, _EVIDENCE[group.signal], pushes, nukes))
-        items = pd.concat(tables) if tables else pd.DataFrame(columns=list(ITEM_COLUMNS))
-        items = items[list(ITEM_COLUMNS)].astype(ITEM_COLUMNS)
-        items.index = self.items[items.index.to_numpy(dtype=int)]
-        numbers = pd.RangeIndex(1, len(groups) + 1, name="group")
-        table = pd.DataFrame(rows, numbers, ["n_accounts", "signal", "evidence", "pushes", "nukes"])
-        return items, table.astype({"n_accounts": "int64"}), deeds
-
-    def oddities(self) -> np.ndarray:
-        """Per user, the clearest way in which the profile itself is odd, or ""."""
-        survey = self.survey
-        bias, scatter = survey.style[:, :2].T
-        signs = {
-            "Its items look drawn from a list, not by taste.": survey.choice.any_way > _CLEAR_ODDS,
-            "Rates far below what others give.": bias < -_CLEAR_Z,
-            "Rates far above what others give.": bias > _CLEAR_Z,
-            "Its ratings are unusually erratic.": scatter > _CLEAR_Z,
-            "Its ratings follow the item means unusually closely.": scatter < -_CLEAR_Z,
-        }
-        if survey.votes.scale.counts:
-            signs = dict(list(signs.items())[:1])
-        first = np.select(list(signs.values()), range(len(signs)), len(signs))
-        oddities = np.array([*signs, ""], dtype=object)[first]
-        twins, votes = survey.twins, survey.votes
-        shared = votes.sum_by_user(twins.shared).astype(int)
-        copies = np.flatnonzero((twins.log_odds > _CLEAR_ODDS) & (2 * shared > votes.user_counts))
-        oddities[copies] = [
-            f"Has {shared[user]:,} of its {votes.user_counts[user]:,} ratings "
-            f"in common with account {twin}."
-            for user, twin in zip(copies, self.users[twins.nearest[copies]], strict=True)
-        ]
-        return oddities
-
-    def _deeds(self, group: Group, targets: np.ndarray) -> list[str]:
-        votes = self.survey.votes
-        rows = votes.rows_of_items(targets)
-        rows = rows[np.isin(votes.user_codes[rows], group.users)][::-1]  # the clearest target last
-        first = dict(zip(votes.user_codes[rows].tolist(), rows.tolist(), strict=True))
-        held = np.bincount(votes.user_codes[votes.rows_of_items(group.core)], None, votes.n_users)
-        deeds = []
-        for user in group.users:
-            parts = []
-            if (row := first.get(user)) is not None:
-                item, value = self.items[votes.item_codes[row]], votes.values[row]
-                verb = "has a count of {} for" if votes.scale.counts else "gave {} to"
-                parts.append(f"{verb.format(f'{value:,.10g}')} target {item}")
-            if len(group.core) > 1 or not parts:
-                parts.append(f"rated {held[user]:,} of {counted(len(group.core), 'shared item')}")
-            deeds.append(f"In a group of {len(group.users):,}: {' and '.join(parts)}.")
-        return deeds
+def table(rows: Any, columns: dict[str, Any], index: pd.Index) -> pd.DataFrame:
+    return pd.DataFrame(rows, index, list(columns)).astype(columns)
 
 
-def find_targets(votes: Votes, group: Group, suspected: np.ndarray) -> pd.DataFrame:
-    """The core items that the group moves, clearest first. The rest of the core is cover."""
-    rows = votes.rows_of_items(group.core)
-    places = np.repeat(np.arange(len(group.core)), votes.item_counts[group.core])
-    inside = np.isin(votes.user_codes[rows], group.users)
-
-    def means(per_rating: np.ndarray, side: np.ndarray) -> np.ndarray:
-        counts = np.bincount(places, side)
-        return np.bincount(places, per_rating[rows] * side) / np.where(counts, counts, np.nan)
-
-    n_own, n_all = np.bincount(places, inside), votes.item_counts[group.core]
-    # Against the accounts in no group, since another group may have moved the same item.
-    own, others = (means(votes.positions, x) for x in (inside, ~suspected[votes.user_codes[rows]]))
-    shift = own - np.nan_to_num(others, nan=votes.positions.mean())
-    direction = np.where(np.abs(own - 0.5) >= 0.2, own - 0.5, shift) >= 0
-    pushed = direction | votes.scale.counts
-    if votes.scale.counts:
-        pull = clarity = n_own / n_all * np.clip(own, 0.5, 1)
-    else:
-        sign = np.where(pushed, 1, -1)
-        pull = sign * shift * (n_all - n_own + 0.5) / (n_all - n_own + 1)
-        above_cover = sign * (own - np.nanmedian(own))
-        clarity = (pull + above_cover / 2) * np.sqrt(n_own / n_own.max())
-    order = np.argsort(-np.nan_to_num(clarity, nan=-np.inf), kind="stable")
-    chosen = pull >= max(pull[order[0]] / 2, _SMALLEST_PULL)
-    if not votes.scale.counts:
-        chosen |= (above_cover >= _SMALLEST_PULL) & (pull > 0) & (n_own >= 0.9 * len(group.users))
-        # An item with hardly any other raters shows no pull, but may be the group's very own.
-        shared = group.signal == "collusion" or 3 * n_own >= len(group.users)
-        chosen |= shared & (2 * n_own > n_all) & (np.abs(own - 0.5) >= 0.35)
-    chosen[order[0]] = True
-    table = {
-        "intent": np.where(pushed, "push", "nuke"),
-        "n_accounts": n_own,
-        "group_mean": means(votes.values, inside),
-        "mean_with": votes.item_means[group.core],
-        "mean_without": means(votes.values, ~inside),
-        "n_ratings": n_all,
+def targets_of(votes: Votes, settings: AuditSettings, group: Group) -> pd.DataFrame:
+    """A row for each item that the group moves, by item number, clearest first."""
+    opinions = Opinions.of(votes, group.members, group.shared)
+    own, others = opinions.sides
+    times = np.full(len(votes), np.nan) if votes.timestamps is None else votes.timestamps
+    dates = pd.Series(pd.to_datetime(np.where(own, times[opinions.rows], np.nan), unit="s"))
+    columns = {
+        "intent": np.where((opinions.shifts > 0) | votes.scale.counts, "push", "nuke"),
+        "n_accounts": opinions.sizes[0].astype(int),
+        "group_mean": opinions.means(votes.values, own),
+        "mean_with": opinions.means(votes.values, own | others),
+        "mean_without": opinions.means(votes.values, others),
+        "n_ratings": votes.item_counts[group.shared],
+        "start": dates.groupby(opinions.places).min().to_numpy(),
+        "end": dates.groupby(opinions.places).max().to_numpy(),
     }
-    return pd.DataFrame(table, group.core).iloc[order[chosen[order]]]
+    return pd.DataFrame(columns, group.shared).iloc[find_targets(opinions, settings)]
+
+
+def group_row(votes: Votes, group: Group, targets: pd.DataFrame, description: str) -> list[Any]:
+    """The `GROUP_COLUMNS`. Observed and expected are those of the clearest target."""
+    first, item = targets.iloc[0], votes.items[targets.index[0]]
+    n_own, n_others = first["n_accounts"], first["n_ratings"] - first["n_accounts"]
+    when = "" if pd.isna(first["start"]) else f" ({_period(first['start'], first['end'])})"
+    if votes.scale.counts:
+        observed, expected = first["n_ratings"], n_others
+        move = f"took the audience of item {item} from {expected:,} to {observed:,}{when}"
+    else:
+        observed = first["group_mean"]
+        expected = first["mean_without"] if n_others else votes.values.mean()
+        crowd = f"{counted(n_others, 'other')} gave" if n_others else "no one else rated it, and"
+        crowd += "" if n_others else " the site's mean is"
+        move = f"gave item {item} a mean of {observed:,.2f}{when}; {crowd} {expected:,.2f}"
+    words = f"{description}. {n_own:,} of them {move}. Strength {group.strength:,.1f}."
+    pushes, nukes = (
+        votes.items[targets.index[targets["intent"] == intent]].tolist()
+        for intent in ("push", "nuke")
+    )
+    period = targets["start"].min(), targets["end"].max()
+    figures = observed, expected, group.strength
+    return [len(group.members), group.signal, words, pushes, nukes, *period, *figures]
+
+
+def structure_row(votes: Votes, structure: Group, description: str) -> list[Any]:
+    """The `STRUCTURE_COLUMNS`."""
+    lacking = "no item stands out as a target" if votes.scale.counts else "rate as honest users do"
+    words = f"{description}, but {lacking}."
+    ids = votes.users[structure.members].tolist(), votes.items[structure.shared].tolist()
+    return [len(structure.members), structure.signal, words, *ids]
+
+
+def member_reasons(votes: Votes, group: Group, targets: np.ndarray) -> list[str]:
+    """What each member did."""
+    rows = votes.rows_of_items(targets)[::-1]  # the clearest target last
+    rows = rows[votes.mask(group.members)[votes.user_codes[rows]]]
+    first = dict(zip(votes.user_codes[rows].tolist(), rows.tolist(), strict=True))
+    held = np.bincount(votes.user_codes[votes.rows_of_items(group.shared)], None, votes.n_users)
+    verb = "has a count of {} for" if votes.scale.counts else "gave {} to"
+    reasons = []
+    for user in group.members:
+        parts = []
+        if (row := first.get(user)) is not None:
+            item, value = votes.items[votes.item_codes[row]], votes.values[row]
+            parts.append(f"{verb.format(f'{value:,.10g}')} target {item}")
+        if len(group.shared) > 1 or not parts:
+            parts.append(f"rated {held[user]:,} of {counted(len(group.shared), 'shared item')}")
+        reasons.append(f"In a group of {len(group.members):,}: {' and '.join(parts)}.")
+    return reasons
+
+
+def oddities(votes: Votes) -> np.ndarray:
+    """Per user, the clearest way in which the profile itself is odd, or ""."""
+    signs = {"Its items look drawn from a list, not by taste.": votes.derived(list_odds)[0]}
+    signs = {words: odds > _CLEAR_ODDS for words, odds in signs.items()}
+    if not votes.scale.counts:
+        style = votes.derived(style_features)
+        signs |= {
+            "Rates far below what others give.": style.bias < -_CLEAR_Z,
+            "Rates far above what others give.": style.bias > _CLEAR_Z,
+            "Its ratings are unusually erratic.": style.scatter > _CLEAR_Z,
+            "Its ratings follow the item means unusually closely.": style.scatter < -_CLEAR_Z,
+            "Its co-raters hardly ever criticize.": votes.derived(praise_odds) > 0,
+        }
+    first = np.select(list(signs.values()), range(len(signs)), len(signs))
+    words = np.array([*signs, ""], dtype=object)[first]
+    twins = votes.derived(find_twins)
+    shared = votes.sum_by_user(twins.shared).astype(int)
+    copies = np.flatnonzero((twins.log_odds > _CLEAR_ODDS) & (2 * shared > votes.user_counts))
+    words[copies] = [
+        f"Has {shared[user]:,} of its {votes.user_counts[user]:,} ratings "
+        f"in common with account {twin}."
+        for user, twin in zip(copies, votes.users[twins.nearest[copies]], strict=True)
+    ]
+    return words
+
+
+def lone_reasons(votes: Votes) -> np.ndarray:
+    """Per user, the marks that raise its score outside any group."""
+    plain = votes.derived(marks).plain
+    notable = np.array([one > _NOTABLE_Z for one in plain.values()])
+    codes, places = np.unique(2 ** np.arange(len(plain)) @ notable, return_inverse=True)
+    lists = (", ".join(x for bit, x in enumerate(plain) if code >> bit & 1) for code in codes)
+    words = [f"In no group. Has {found}." if found else "In no group." for found in lists]
+    return np.array(words, dtype=object)[places]
+
+
+def _period(start: pd.Timestamp, end: pd.Timestamp) -> str:
+    first, last = start.date(), end.date()
+    return f"on {first}" if first == last else f"{first} to {last}"

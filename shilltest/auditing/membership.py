@@ -5,21 +5,20 @@ others as outsiders do, and an account's traits set its odds beforehand. The cor
 and the weight of each trait are learned in turn with the membership (expectation-maximization).
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.special import expit, rel_entr
 
-from shilltest.auditing.leads import FEWEST_MEMBERS, SIGNALS_OF_ACCOUNTS, Lead, required_evidence
+from shilltest.auditing.calibration import search_cost
+from shilltest.auditing.groups import Lead
+from shilltest.auditing.settings import AuditSettings
+from shilltest.auditing.shapes import RatingShapes
 from shilltest.auditing.signals.bursts import timing_odds
-from shilltest.auditing.signals.spikes import RatingShapes
-from shilltest.auditing.statistics import chance_to_rate, excess_surprise, fit_logistic
+from shilltest.auditing.statistics import chance_to_rate, excess_surprises, fit_logistic
 from shilltest.auditing.votes import Votes
 
 _ROUNDS = 8
 _LARGEST_SHARE = 0.6  # of all accounts; past that, the group is what is normal
-_ANCHOR = 0.3  # the least share of a group that casts the vote of its lead
 _SHARPNESS = 2.0  # without it, small doubtful weights add up and blur the group
 _NEGLIGIBLE = 0.02
 _SAMPLED_USERS = 2000
@@ -31,67 +30,52 @@ _HABIT_PRIOR = 10
 _SHAPE_PRIOR = 3
 
 
-@dataclass(frozen=True)
-class Membership:
-    """`log_odds` of each user being a member, and the `core` items."""
+def grow(
+    votes: Votes, settings: AuditSettings, lead: Lead, traits: np.ndarray
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Each user's log odds of membership, and the core items; None if the group dissolves.
 
-    log_odds: np.ndarray
-    core: np.ndarray
-
-
-def grow(votes: Votes, lead: Lead, traits: np.ndarray, shapes: RatingShapes) -> Membership | None:
-    """The group around a lead, or None if it dissolves. `traits` has a standardized row a user."""
-    weights = np.zeros(votes.n_users)
-    weights[lead.users] = 1
+    `traits` has a standardized row for each user.
+    """
+    weights = votes.mask(lead.users).astype(float)
     design = np.column_stack([np.ones(votes.n_users), traits])
-    earlier = found = None
+    found = None
     for _ in range(_ROUNDS):
-        members = np.flatnonzero(weights)
-        rows = votes.rows_of_users(members)
+        rows = votes.rows_of_users(np.flatnonzero(weights))
         cast = votes.count(rows, weights[votes.user_codes[rows]])
-        if found and _has_drifted(lead, cast, weights):
-            return earlier
         core = _core(votes, cast, weights.sum())
-        if not found and lead.signal in SIGNALS_OF_ACCOUNTS and not len(core):
-            return None  # what they share is no more than their filler
-        core = np.union1d(core, lead.items)
-        log_odds = _prior_odds(design, weights) + _core_odds(votes, core, cast, weights, shapes)
-        log_odds += timing_odds(votes, lead.items[0], weights) - lead.doubts
-        earlier, found = found, Membership(log_odds, core)
+        if lead.odd and not len(core):
+            return found  # what they share is no more than their filler
+        core = np.union1d(core, lead.items[:1] if lead.odd else lead.items)
+        log_odds = _prior_odds(design, weights) + _core_odds(votes, core, cast, weights)
+        log_odds += timing_odds(votes, lead.items[0], weights)
         previous, weights = weights, expit(_SHARPNESS * log_odds)
         weights[weights < _NEGLIGIBLE] = 0
-        if not FEWEST_MEMBERS <= (log_odds > 0).sum() <= _LARGEST_SHARE * votes.n_users:
+        if not settings.fewest_members <= (log_odds > 0).sum() <= _LARGEST_SHARE * votes.n_users:
             return None
+        found = log_odds, core
         if np.abs(weights - previous).max() < _NEGLIGIBLE:
             break
     return found
 
 
-def _has_drifted(lead: Lead, cast: np.ndarray, weights: np.ndarray) -> bool:
-    """Whether the group has left its lead behind, and is turning into a community of taste."""
-    lost_vote = len(lead.items) == 1 and cast[lead.items].max() < _ANCHOR * weights.sum()
-    doubted = (weights * np.greater(lead.doubts, 1)).sum()
-    return bool(lost_vote or doubted > weights.sum() / 2)
-
-
 def _core(votes: Votes, cast: np.ndarray, size: float) -> np.ndarray:
     """Items that the group rates far more than equally popular ones, or unlike anyone else."""
     own = cast.sum(axis=1)
-    items = np.flatnonzero(own >= max(FEWEST_MEMBERS - 0.5, 0.04 * size))
+    items = np.flatnonzero(own >= max(2.5, 0.04 * size))
     as_filler = _as_filler(own, np.rint(votes.item_counts - own))[items] / size
     rate = np.minimum(own[items] / (size + 0.5), 1)
     marked = rate * (1 - as_filler) >= _CORE_ODDS * as_filler * (1 - rate)
-    presence = marked * excess_surprise(own[items], size, as_filler)
+    presence = marked * excess_surprises(own[items], size, as_filler)
 
-    usual = (votes.tally.sum(axis=0) + 1) / len(votes)
-    others = np.maximum(votes.tally[items] - cast[items], 0) + 2 * usual
+    others = np.maximum(votes.tally[items] - cast[items], 0) + 2 * votes.usual
     chance = np.maximum(others / others.sum(axis=1, keepdims=True), cast.sum(axis=0) / own.sum())
     dissent = rel_entr(cast[items], own[items, None] * chance).sum(axis=1)
     dissent = np.where(dissent >= _CORE_DISSENT * own[items], dissent - votes.n_levels / 4, 0)
 
     surprise = presence + dissent
     strongest = np.argsort(-surprise, kind="stable")[:_LARGEST_CORE]
-    return items[strongest[surprise[strongest] >= 0.8 * required_evidence(votes)]]
+    return items[strongest[surprise[strongest] >= search_cost(votes) + 2]]
 
 
 def _as_filler(own: np.ndarray, fame: np.ndarray) -> np.ndarray:
@@ -117,16 +101,15 @@ def _prior_odds(design: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return design @ fit_logistic(design[sample], weights[sample], counts)
 
 
-def _core_odds(
-    votes: Votes, core: np.ndarray, cast: np.ndarray, weights: np.ndarray, shapes: RatingShapes
-) -> np.ndarray:
+def _core_odds(votes: Votes, core: np.ndarray, cast: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Per user, the log likelihood ratio of what it did and did not do with the core items."""
     size, own = weights.sum(), cast[core]
     others = np.maximum(votes.tally[core] - own, 0)
     if votes.n_levels > 1:
         # A group can swallow the genuine voters at its own level. The other levels tell how
         # many there should be.
-        others = (others + _SHAPE_PRIOR * shapes.compare(others)[1]) / (1 + _SHAPE_PRIOR)
+        predicted = votes.derived(RatingShapes).compare(others)[1]
+        others = (others + _SHAPE_PRIOR * predicted) / (1 + _SHAPE_PRIOR)
     others += 0.5 / votes.n_levels
     rates = others.sum(axis=1) / ((1 - weights) @ votes.user_counts)
     rated = (own.sum(axis=1) + 0.05) / (size + 0.1)
@@ -137,8 +120,7 @@ def _core_odds(
     places = np.repeat(np.arange(len(core)), votes.item_counts[core])
     habits = votes.level_counts[users].astype(float)
     habits[np.arange(len(rows)), levels] -= 1
-    usual = (votes.tally.sum(axis=0) + 1) / len(votes)
-    leanings = others[places] * (habits / usual + _HABIT_PRIOR)
+    leanings = others[places] * (habits / votes.usual + _HABIT_PRIOR)
     exposure = np.minimum(votes.user_counts[users] * rates[places], 2)
     as_outsider = chance_to_rate(exposure) * leanings[np.arange(len(rows)), levels]
     as_outsider /= leanings.sum(axis=1)

@@ -26,6 +26,7 @@ class AuditResult(Result):
     `users`, most suspicious first: `score` (0 to 1), `flagged`, `reason`, `group`, `n_ratings`.
     `items`, a row per target: `intent`, `n_accounts`, `group`, `group_mean`, `mean_with`,
     `mean_without`, `n_ratings`. `groups`: `n_accounts`, `signal`, `evidence`, `pushes`, `nukes`.
+    `structures` are accounts that act together with no motive, and are not flagged.
     `judged` is False when the ratings are too few to tell fake from genuine.
     """
 
@@ -34,6 +35,7 @@ class AuditResult(Result):
     users: pd.DataFrame
     items: pd.DataFrame
     groups: pd.DataFrame
+    structures: pd.DataFrame
     judged: bool
     settings: dict[str, Any]
     notes: list[str]
@@ -76,13 +78,14 @@ class AuditResult(Result):
         return f"{found}. They appear to {' and to '.join(aims)}." if aims else f"{found}."
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"users": self.users, "items": self.items, "groups": self.groups}
+        return {name: getattr(self, name) for name in ("users", "items", "groups", "structures")}
 
     def facts(self) -> dict[str, Any]:
         return {"judged": self.judged, "flagged": self.flagged.tolist()}
 
     def sections(self) -> list[Section]:
         sections = [self._group_section(), self._item_section(), *self._account_sections()]
+        sections.append(self._structure_section())
         return [section for section in sections if len(section.cells)]
 
     def charts(self) -> list[Chart]:
@@ -99,6 +102,17 @@ class AuditResult(Result):
         }
         left = ("Pushes", "Nukes", "Evidence")
         return Section("Suspected groups", _text(cells), left, terminal_rows=10)
+
+    def _structure_section(self) -> Section:
+        structures = self.structures
+        cells = {
+            "Structure": structures.index.map(str),
+            "Accounts": structures["n_accounts"].map("{:,}".format),
+            "Items": structures["items"].map(_listed),
+            "Evidence": structures["evidence"],
+        }
+        title = "Acting together, but not flagged"
+        return Section(title, _text(cells), ("Items", "Evidence"), terminal_rows=3)
 
     def _item_section(self) -> Section:
         items = self.items

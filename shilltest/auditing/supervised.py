@@ -3,12 +3,14 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from shilltest.auditing.search import Group
+from shilltest.auditing.grouping import Search, traits
+from shilltest.auditing.scoring import marks
+from shilltest.auditing.settings import AuditSettings
 from shilltest.auditing.signals.collusion import among_co_raters, praise_odds
+from shilltest.auditing.signals.lockstep import find_neighbors
+from shilltest.auditing.signals.twins import find_twins
 from shilltest.auditing.statistics import fit_logistic
-from shilltest.auditing.survey import Survey
 from shilltest.auditing.votes import Votes
-from shilltest.features import linear_features
 
 FEWEST_PER_CLASS = 10
 _FOLDS = 10
@@ -21,13 +23,29 @@ def can_train(known: np.ndarray) -> bool:
     return min((known == 0).sum(), (known == 1).sum()) >= FEWEST_PER_CLASS
 
 
-def cleared(group: Group, known: np.ndarray) -> bool:
-    """Whether the labels say that a suspected group is genuine."""
-    labels = known[group.users]
-    return (labels == 0).sum() >= max(3, 4 * (labels == 1).sum())
+def with_labels(
+    votes: Votes, settings: AuditSettings, search: Search, log_odds: np.ndarray, known: np.ndarray
+) -> np.ndarray:
+    """Each user's log odds of being fake, once the labels have had their say."""
+    if not can_train(known):
+        cleared = log_odds.copy()
+        for group in search.groups:
+            labels = known[group.members]
+            if (labels == 0).sum() >= max(3, 4 * (labels == 1).sum()):
+                cleared[group.members] = -1
+        return cleared
+    features = [_features(votes), traits(votes, search.evidence), np.arcsinh(log_odds)]
+    learned = _learned_odds(votes, np.column_stack(features), known, settings.seed)
+    learned += (AuditSettings().least_strength - settings.least_strength) / 2
+    for group in search.groups:
+        # The labels may all come from an older attack, and say nothing about this one.
+        labels = known[group.members]
+        if not (labels == 0).any() and (labels == 1).sum() < FEWEST_PER_CLASS:
+            learned[group.members] = np.maximum(learned, log_odds)[group.members]
+    return learned
 
 
-def learned_odds(survey: Survey, log_odds: np.ndarray, known: np.ndarray, seed: int) -> np.ndarray:
+def _learned_odds(votes: Votes, own: np.ndarray, known: np.ndarray, seed: int) -> np.ndarray:
     """Per user, the log odds of being fake, from a forest and a linear model of the labels."""
     # Slow to import, and most audits have no labels.
     from sklearn.ensemble import ExtraTreesClassifier
@@ -35,7 +53,7 @@ def learned_odds(survey: Survey, log_odds: np.ndarray, known: np.ndarray, seed: 
     from sklearn.model_selection import cross_val_predict
     from sklearn.preprocessing import scale
 
-    features = scale(np.column_stack([_features(survey), log_odds, label_features(survey, known)]))
+    features = scale(np.column_stack([own, label_features(votes, known)]))
     trained = np.concatenate([np.flatnonzero(known == y)[: _MOST_TRAINED_ON // 2] for y in (0, 1)])
     examples, labels = features[trained], known[trained]
     forest = ExtraTreesClassifier(
@@ -57,11 +75,11 @@ def learned_odds(survey: Survey, log_odds: np.ndarray, known: np.ndarray, seed: 
     return odds + _prior_shift(odds[np.isnan(known)], labels.mean())
 
 
-def label_features(survey: Survey, known: np.ndarray) -> np.ndarray:
+def label_features(votes: Votes, known: np.ndarray) -> np.ndarray:
     """Users by features made of other accounts' labels. None depends on the user's own."""
-    votes = survey.votes
     leaning = np.append(np.nan_to_num(2 * known - 1), 0)  # -1, for no neighbor, finds this 0
-    columns = [leaning[survey.lockstep.neighbors].mean(axis=1), leaning[survey.twins.nearest]]
+    neighbors, twins = votes.derived(find_neighbors)[0], votes.derived(find_twins).nearest
+    columns = [leaning[neighbors].mean(axis=1), leaning[twins]]
     for things in votes.item_codes, votes.codes:
         fakes, genuine = (
             np.bincount(things, own)[things] - own
@@ -102,12 +120,11 @@ def _propagated(votes: Votes, known: np.ndarray) -> np.ndarray:
     return features
 
 
-def _features(survey: Survey) -> np.ndarray:
-    votes = survey.votes
-    fame = np.log(votes.item_counts)[votes.item_codes]
+def _features(votes: Votes) -> np.ndarray:
+    popularity = np.log(votes.item_counts)[votes.item_codes]
     per_rating = (
-        fame,
-        fame == 0,
+        popularity,
+        popularity == 0,
         votes.positions,
         votes.positions >= 1,
         votes.scale.liked(votes.values),
@@ -115,13 +132,13 @@ def _features(survey: Survey) -> np.ndarray:
     )
     own = [
         np.log(votes.user_counts),
-        np.arcsinh(survey.twins.log_odds / 5),
-        np.log1p(survey.lockstep.scores),
+        np.arcsinh(votes.derived(find_twins).log_odds / 5),
+        np.log1p(votes.derived(find_neighbors)[1]),
         *(votes.mean_by_user(column) for column in per_rating),
     ]
     around = [among_co_raters(votes, column) for column in own]
-    classic = np.sqrt(list(linear_features(votes).values()))
-    return np.column_stack([survey.traits, praise_odds(votes), *classic, *own, *around])
+    plain = votes.derived(marks).plain.values()
+    return np.column_stack([votes.derived(praise_odds), *plain, *own, *around])
 
 
 def _design(*predictions: np.ndarray) -> np.ndarray:

@@ -1,7 +1,9 @@
-"""Ratings stripped of their ids and their order, as the signals see them."""
+"""Ratings in an order that depends on their content alone, as the signals see them."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,70 +11,83 @@ from scipy.sparse import csr_array
 
 from shilltest.ratings import IndexedRatings, Scale
 
+Derived = TypeVar("Derived")
+
 _MOST_LEVELS = 11
 _RATING_BINS, _COUNT_BINS = 7, 4
-_ITEMS_PER_TIER, _ITEMS_PER_WIDE_TIER = 25, 12
 
 
-class Clock(NamedTuple):
-    """Time counted in ratings, so that every period is equally busy."""
-
-    rows: np.ndarray
-    """The rows that have a time, by item and then by time."""
-    item_starts: np.ndarray
-    ticks: np.ndarray
-    """For each of those rows, how many ratings came before its moment, and by the end of it."""
-
-
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Votes(IndexedRatings):
     """Numbered ratings, sorted by user and then item. A vote is an item with a rating level.
 
     The numbers come from a hash of the ratings alone. So the first few users or items are a
     random sample, and the same sample however the file was spelled or sorted.
+    `source_rows` and `source_users` are positions in `source`.
     """
 
+    source: IndexedRatings
+    source_rows: np.ndarray
+    source_users: np.ndarray
+    _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
     @classmethod
-    def anonymous(cls, data: IndexedRatings, seed: int = 0) -> tuple[Self, np.ndarray, np.ndarray]:
-        """The votes, and the positions in `data` of their users and of their items."""
+    def from_ratings(cls, data: IndexedRatings, seed: int = 0) -> Self:
         user_order, item_order = _order_by_content(data, seed)
         users = np.argsort(user_order).astype(np.int32)[data.user_codes]
         items = np.argsort(item_order).astype(np.int32)[data.item_codes]
-        shape = (data.n_users, data.n_items)
-        by_item = csr_array((np.arange(len(data), dtype=np.int32), (items, users)), shape[::-1])
-        rows = by_item.T.tocsr().data
-        return cls._of_rows(data, rows, users[rows], items[rows], shape), user_order, item_order
+        numbers = np.arange(len(data), dtype=np.int32)
+        rows = csr_array((numbers, (items, users)), (data.n_items, data.n_users)).T.tocsr().data
+        return cls(
+            pd.DataFrame({"rating": data.values[rows]}),
+            data.scale,
+            data.users[user_order],
+            data.items[item_order],
+            users[rows],
+            items[rows],
+            source=data,
+            source_rows=rows,
+            source_users=user_order,
+        )
 
-    def only(self, kept: np.ndarray) -> tuple[Self, np.ndarray]:
-        """The votes of the users in a mask, and the numbers here of the items that remain."""
-        rows = kept[self.user_codes]
-        rated = np.bincount(self.item_codes[rows], minlength=self.n_items) > 0
-        users = (np.cumsum(kept, dtype=np.int32) - 1)[self.user_codes[rows]]
-        items = (np.cumsum(rated, dtype=np.int32) - 1)[self.item_codes[rows]]
-        shape = (int(kept.sum()), int(rated.sum()))
-        return self._of_rows(self, rows, users, items, shape), np.flatnonzero(rated)
+    def only(self, rows: np.ndarray) -> tuple[Self, np.ndarray]:
+        """The rows in a mask, and the numbers here of the items that remain."""
+        users, user_codes = _renumbered(self.user_codes[rows], self.n_users)
+        items, item_codes = _renumbered(self.item_codes[rows], self.n_items)
+        part = replace(
+            self,
+            frame=pd.DataFrame({"rating": self.values[rows]}),
+            users=self.users[users],
+            items=self.items[items],
+            user_codes=user_codes,
+            item_codes=item_codes,
+            source_rows=self.source_rows[rows],
+            source_users=self.source_users[users],
+        )
+        return part, items
+
+    def without_copies(self) -> Self:
+        """An item that is listed again with the same raters and ratings is one item."""
+        marks = scramble(scramble(self.user_codes) + self.values.view(np.uint64))
+        hashes = self.sparse(marks).T @ np.ones(self.n_users, np.uint64)
+        # Two items with a single rater, or two, are alike by chance.
+        copies = pd.Index(hashes).duplicated() & (self.item_counts > 2)
+        return self.only(~copies[self.item_codes])[0] if copies.any() else self
 
     def as_items(self) -> Self:
         """The same rows, with each vote as an item of its own."""
-        cast = self.tally.ravel() > 0
-        items = (np.cumsum(cast, dtype=np.int32) - 1)[self.codes]
-        numbers = pd.RangeIndex(cast.sum())
-        return type(self)(self.frame, self.scale, self.users, numbers, self.user_codes, items)
+        cast, item_codes = _renumbered(self.codes, self.tally.size)
+        return replace(self, items=pd.Index(cast), item_codes=item_codes)
 
-    @classmethod
-    def _of_rows(
-        cls,
-        source: IndexedRatings,
-        rows: np.ndarray,
-        users: np.ndarray,
-        items: np.ndarray,
-        shape: tuple[int, int],
-    ) -> Self:
-        columns = {"rating": source.values[rows]}
-        if source.timestamps is not None:
-            columns["timestamp"] = source.timestamps[rows]
-        frame = pd.DataFrame(columns, copy=False)
-        numbers = pd.RangeIndex(shape[0]), pd.RangeIndex(shape[1])
-        return cls(frame, source.scale, *numbers, users, items)
+    def column(self, name: str) -> np.ndarray:
+        """Any column of the ratings, such as a kept one, in the order of these rows."""
+        return self.source.frame[name].to_numpy()[self.source_rows]
+
+    def derived(self, compute: Callable[[Self], Derived]) -> Derived:
+        """`compute(self)`, worked out once for all the signals that need it."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        return self._derived[compute]
 
     def sparse(self, per_rating: np.ndarray) -> csr_array:
         starts = self.user_starts.astype(np.int32)
@@ -81,20 +96,41 @@ class Votes(IndexedRatings):
     def sum_by_user(self, per_rating: np.ndarray) -> np.ndarray:
         return np.add.reduceat(per_rating, self.user_starts[:-1], dtype=float)
 
+    def max_by_user(self, per_rating: np.ndarray) -> np.ndarray:
+        return np.maximum.reduceat(per_rating, self.user_starts[:-1])
+
+    def mask(self, users: np.ndarray) -> np.ndarray:
+        chosen = np.zeros(self.n_users, dtype=bool)
+        chosen[users] = True
+        return chosen
+
     def rows_of_users(self, users: np.ndarray) -> np.ndarray:
         return spans(self.user_starts[users], self.user_counts[users])
+
+    def rows_of_items(self, items: np.ndarray) -> np.ndarray:
+        return self.rows_by_item[spans(self.item_starts[items], self.item_counts[items])]
 
     def voters(self, item: int, level: int) -> np.ndarray:
         rows = self.rows_of_items(np.array([item]))
         return self.user_codes[rows[self.levels[rows] == level]]
 
-    def rows_of_items(self, items: np.ndarray) -> np.ndarray:
-        return self.rows_by_item[spans(self.item_starts[items], self.item_counts[items])]
+    @cached_property
+    def timestamps(self) -> np.ndarray | None:
+        """Unix seconds; None if the times are absent or all equal."""
+        times = self.source.timestamps
+        if times is None or not np.fmin.reduce(times) < np.fmax.reduce(times):
+            return None
+        return times[self.source_rows]
 
     @cached_property
     def rows_by_item(self) -> np.ndarray:
         """Row numbers grouped by item, and by user within an item."""
         return self.sparse(np.arange(len(self), dtype=np.int32)).tocsc().data
+
+    @cached_property
+    def raters(self) -> np.ndarray:
+        """The user of each of `rows_by_item`."""
+        return self.user_codes[self.rows_by_item]
 
     @cached_property
     def item_starts(self) -> np.ndarray:
@@ -131,35 +167,9 @@ class Votes(IndexedRatings):
         return np.bincount(self.codes[rows], weights, self.tally.size).reshape(self.tally.shape)
 
     @cached_property
-    def tiers(self) -> np.ndarray:
-        """Each item's class of popularity: an octave, or more if that holds few items."""
-        octaves = np.log2(self.item_counts).astype(int)
-        sizes = np.bincount(octaves)
-        tier_of = np.zeros(len(sizes), dtype=np.int32)
-        tier, filled, first = 0, 0, len(sizes) - 1
-        for octave in reversed(range(len(sizes))):
-            enough = _ITEMS_PER_TIER if first - octave < 2 else _ITEMS_PER_WIDE_TIER
-            if filled >= enough and sizes[: octave + 1].sum() >= _ITEMS_PER_WIDE_TIER:
-                tier, filled, first = tier + 1, 0, octave
-            tier_of[octave] = tier
-            filled += sizes[octave]
-        return tier_of[octaves]
-
-    @cached_property
-    def clock(self) -> Clock | None:
-        """None if the times are absent or all equal."""
-        if self.timestamps is None:
-            return None
-        order = np.argsort(self.timestamps).astype(np.int32)[: np.isfinite(self.timestamps).sum()]
-        times = self.timestamps[order]
-        edges = np.flatnonzero(np.diff(times, prepend=-np.inf, append=np.inf)).astype(np.int32)
-        if len(edges) < 3:
-            return None
-        shape = (len(order), self.n_items)
-        timeline = csr_array((order, self.item_codes[order], np.arange(len(order) + 1)), shape)
-        by_item = timeline.tocsc()
-        ties = np.column_stack([edges[:-1], edges[1:]]).repeat(np.diff(edges), axis=0)
-        return Clock(by_item.data, by_item.indptr, ties.take(by_item.indices, axis=0))
+    def usual(self) -> np.ndarray:
+        """Each level's share of all ratings, never 0."""
+        return (self.tally.sum(axis=0) + 1) / (len(self) + self.n_levels)
 
 
 def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -175,6 +185,12 @@ def scramble(numbers: np.ndarray) -> np.ndarray:
         mixed ^= np.right_shift(mixed, np.uint64(shift), out=shifted)
         mixed *= np.uint64(factor)
     return mixed
+
+
+def _renumbered(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The codes that occur, and each entry's place among them."""
+    present = np.bincount(codes, minlength=size) > 0
+    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[codes]
 
 
 def _levels(scale: Scale, positions: np.ndarray) -> np.ndarray:

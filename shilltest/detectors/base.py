@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from shilltest.auditing.labels import align_labels
+from shilltest.auditing.known_labels import align_labels
 from shilltest.auditing.votes import Votes
 from shilltest.errors import require_count
 from shilltest.ratings import load
@@ -26,9 +26,9 @@ class RatingsDetector(BaseEstimator, ABC):
         """`y` maps some users to 1 (fake) or 0; only a detector that learns from it needs it."""
         data = load(ratings)
         known = align_labels(y, data.users)[0]
-        votes, user_order, _ = Votes.anonymous(data, require_count("seed", self.seed, 0))
-        scores, flagged = self._judge(votes, known[user_order])
-        places = np.argsort(user_order)
+        votes = Votes.from_ratings(data, require_count("seed", self.seed, 0))
+        scores, flagged = self._judge(votes, known[votes.source_users])
+        places = np.argsort(votes.source_users)
         self.scores_ = pd.Series(scores[places], data.users, float, "score")
         self.labels_ = pd.Series(flagged[places], data.users, int, "label")
         return self

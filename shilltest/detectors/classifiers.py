@@ -14,16 +14,34 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+_MOST_PER_CLASS = 2500
+
+
+def training_sample(classes: np.ndarray) -> np.ndarray:
+    """The rows to fit on, for a model whose cost outgrows them: a sample of any large class."""
+    rng = np.random.default_rng(0)
+    by_class = (np.flatnonzero(classes == one) for one in np.unique(classes))
+    return np.sort(np.concatenate([rng.permutation(x)[:_MOST_PER_CLASS] for x in by_class]))
+
 
 class _FeatureClassifier(ClassifierMixin, BaseEstimator, ABC):
     """Standardizes first: the features differ in size by six orders of magnitude."""
+
+    _samples = False
 
     @abstractmethod
     def _classifier(self) -> Any: ...
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y)
-        self.pipeline_ = make_pipeline(StandardScaler(), self._classifier()).fit(X, y)
+        self.pipeline_ = make_pipeline(StandardScaler(), self._classifier())
+        weighting = {}
+        if self._samples and len(rows := training_sample(y)) < len(y):
+            _, classes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+            weights = (sizes / np.bincount(classes[rows]))[classes[rows]]
+            weighting[f"{self.pipeline_.steps[-1][0]}__sample_weight"] = weights / weights.mean()
+            X, y = X[rows], y[rows]
+        self.pipeline_.fit(X, y, **weighting)
         self.classes_ = self.pipeline_.classes_
         return self
 
@@ -42,6 +60,8 @@ class _FeatureClassifier(ClassifierMixin, BaseEstimator, ABC):
 
 class SVMDetector(_FeatureClassifier):
     """A support vector machine with a radial kernel, and Platt's probabilities."""
+
+    _samples = True
 
     def __init__(self, C: float = 1.0) -> None:
         self.C = C
@@ -67,6 +87,8 @@ class TreeDetector(_FeatureClassifier):
 
 class ForestDetector(_FeatureClassifier):
     """A random forest."""
+
+    _samples = True
 
     def __init__(self, n_estimators: int = 100, random_state: int = 0) -> None:
         self.n_estimators = n_estimators

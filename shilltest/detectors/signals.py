@@ -1,15 +1,19 @@
 """Each of the audit's signals as a detector of its own."""
 
-from abc import abstractmethod
 from typing import ClassVar
 
 import numpy as np
 
-from shilltest.auditing.leads import DEFAULT_SENSITIVITY, least_strength
-from shilltest.auditing.search import can_judge, find_groups
-from shilltest.auditing.signals.collusion import praise_odds
-from shilltest.auditing.signals.style import unusual_style
-from shilltest.auditing.survey import Survey
+from shilltest.auditing.grouping import can_judge, find_groups
+from shilltest.auditing.settings import DEFAULT_SENSITIVITY, AuditSettings
+from shilltest.auditing.signals import Signal
+from shilltest.auditing.signals.bursts import Bursts
+from shilltest.auditing.signals.choice import ItemChoice
+from shilltest.auditing.signals.collusion import Collusion
+from shilltest.auditing.signals.lockstep import Lockstep
+from shilltest.auditing.signals.spikes import Spikes
+from shilltest.auditing.signals.style import Style
+from shilltest.auditing.signals.twins import Twins
 from shilltest.auditing.votes import Votes
 from shilltest.detectors.base import RatingsDetector
 
@@ -17,87 +21,58 @@ from shilltest.detectors.base import RatingsDetector
 class SignalDetector(RatingsDetector):
     """Scores users by one signal, and flags the groups that this signal alone leads to."""
 
-    signal: ClassVar[str]
+    signal: ClassVar[Signal]
 
     def __init__(self, *, sensitivity: float = DEFAULT_SENSITIVITY, seed: int = 0) -> None:
         self.sensitivity = sensitivity
         self.seed = seed
 
     def _judge(self, votes: Votes, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        least = least_strength(self.sensitivity)
-        survey = Survey(votes, signals=(self.signal,))
-        log_odds = np.zeros(votes.n_users)
-        if can_judge(votes):
-            log_odds = np.maximum(find_groups(survey, least, log_odds > 0)[1], 0)
-        return self._scores(survey, log_odds), log_odds > 0
-
-    @abstractmethod
-    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
-        """`log_odds` are those of being in a group, and 0 for a user who is in none."""
+        settings = AuditSettings(sensitivity=self.sensitivity, seed=self.seed)
+        votes = votes.without_copies()
+        if not can_judge(votes):
+            return self.signal.measure(votes, settings).scores, np.zeros(votes.n_users, dtype=bool)
+        search = find_groups(votes, settings, [self.signal])
+        return search.evidence[self.signal.name].scores, search.log_odds > 0
 
 
 class ItemChoiceDetector(SignalDetector):
     """The log odds that a profile's items were drawn from a list, not chosen by taste."""
 
-    signal = "choice"
-
-    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
-        return survey.choice.any_way
+    signal = ItemChoice()
 
 
 class TwinDetector(SignalDetector):
     """The log odds that a profile is a near copy of another, or has been copied."""
 
-    signal = "twins"
-
-    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
-        return survey.twins.log_odds
+    signal = Twins()
 
 
 class StyleDetector(SignalDetector):
     """How far a profile's rating features are from the typical ones, in standard deviations."""
 
-    signal = "style"
-
-    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
-        return unusual_style(survey.style)
+    signal = Style()
 
 
 class LockstepDetector(SignalDetector):
-    """The log odds of being in a block of accounts with the same items.
+    """The surprise of the items that a profile shares with a block, or its nearest neighbors."""
 
-    Outside any block, a negative score that grows with what the nearest neighbors all share.
-    """
-
-    signal = "lockstep"
-
-    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
-        return np.where(log_odds > 0, log_odds, -1 / (1 + survey.lockstep.scores))
+    signal = Lockstep()
 
 
 class SpikeDetector(SignalDetector):
     """The surprise of the highest rating spike that a profile is part of."""
 
-    signal = "spike"
-
-    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
-        votes = survey.votes
-        return np.maximum.reduceat(survey.spikes.ravel()[votes.codes], votes.user_starts[:-1])
+    signal = Spikes()
 
 
 class BurstDetector(SignalDetector):
-    """The log odds of being in a group that voted in a burst; 0 outside one."""
+    """The surprise of the strongest burst that a profile is part of; 0 outside any."""
 
-    signal = "burst"
-
-    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
-        return log_odds
+    signal = Bursts()
 
 
 class CollusionDetector(SignalDetector):
     """Log odds that grow as criticism dies out around a profile in the co-rating graph."""
 
-    signal = "collusion"
-
-    def _scores(self, survey: Survey, log_odds: np.ndarray) -> np.ndarray:
-        return praise_odds(survey.votes)
+    signal = Collusion()

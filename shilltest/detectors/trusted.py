@@ -12,10 +12,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import OneClassSVM
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from shilltest.compiling import kernel
+from shilltest.detectors.classifiers import training_sample
 from shilltest.ratings import load
 from shilltest.ratings.ids import require_ids
-
-_BLOCK_CELLS = 1_000_000
 
 
 def rated_item_correlation(ratings: Any, trusted: Any = None) -> pd.DataFrame:
@@ -30,15 +30,39 @@ def rated_item_correlation(ratings: Any, trusted: Any = None) -> pd.DataFrame:
     counted = is_trusted[data.user_codes].astype(float)
     others = np.bincount(data.item_codes, counted)[data.item_codes] - counted
     weights = np.where(others > 0, np.maximum(others, 1) ** -0.5, 0)
-    weighted, by_item = data.sparse(weights), data.sparse(counted).T.tocsr()
-    # Summed over pairs of a user's items, cosines are squared overlaps with other users.
-    step = max(_BLOCK_CELLS // data.n_users, 1)
-    blocks = (weighted[start : start + step] @ by_item for start in range(0, data.n_users, step))
-    squares = np.concatenate([block.power(2).sum(axis=1) for block in blocks])
-    with_self = np.bincount(data.user_codes, weights * counted) ** 2
-    pairs = np.maximum(squares - with_self - np.bincount(data.user_codes, others > 0), 0)
+    matrix = data.sparse(weights)
+    by_item = matrix.tocsc()
+    pairs = _sum_over_pairs(
+        (matrix.indptr, matrix.indices, matrix.data),
+        (by_item.indptr, by_item.indices, by_item.data),
+        is_trusted,
+    )
     n = data.user_counts
     return pd.DataFrame({"ric": pairs / np.maximum(n * (n - 1), 1), "length": n}, index=data.users)
+
+
+@kernel()
+def _sum_over_pairs(
+    by_user: tuple[np.ndarray, ...], by_item: tuple[np.ndarray, ...], trusted: np.ndarray
+) -> np.ndarray:
+    """Per user, over pairs of its items: their weights times their other trusted co-raters."""
+    (starts, items, weights), (item_starts, raters, their_weights) = by_user, by_item
+    sums, together = np.zeros(len(trusted)), np.zeros(len(item_starts) - 1)
+    for item in range(len(together)):
+        audience = raters[item_starts[item] : item_starts[item + 1]]
+        for user in audience:
+            for other in items[starts[user] : starts[user + 1]]:
+                together[other] += trusted[user]
+        for place, user in enumerate(audience):
+            total = 0.0
+            for row in range(starts[user], starts[user + 1]):
+                if items[row] != item:
+                    total += (together[items[row]] - trusted[user]) * weights[row]
+            sums[user] += total * their_weights[item_starts[item] + place]
+        for user in audience:
+            for other in items[starts[user] : starts[user + 1]]:
+                together[other] = 0
+    return sums
 
 
 class _OneClassDetector(BaseEstimator, ABC):
@@ -76,7 +100,8 @@ class TrustedUsersDetector(_OneClassDetector):
     """A one-class SVM on rows of `profile_features`."""
 
     def _learn(self, trusted: np.ndarray) -> None:
-        self.pipeline_ = make_pipeline(StandardScaler(), OneClassSVM(nu=self.nu)).fit(trusted)
+        sample = trusted[training_sample(np.zeros(len(trusted)))]
+        self.pipeline_ = make_pipeline(StandardScaler(), OneClassSVM(nu=self.nu)).fit(sample)
 
     def _strangeness(self, rows: np.ndarray) -> np.ndarray:
         return -self.pipeline_.decision_function(rows)

@@ -16,10 +16,10 @@ from shilltest.attacks.registry import attack_class
 from shilltest.attacks.sizes import Size, count_accounts
 from shilltest.attacks.targets import draw_targets
 from shilltest.detectors import classifiers, trusted
+from shilltest.detectors.features import FEATURES, profile_features
 from shilltest.errors import InputError, ShilltestWarning
 from shilltest.evaluation.experiment import repeat_seed
 from shilltest.evaluation.sweep import stress
-from shilltest.features import FEATURES, profile_features
 from shilltest.models import Adapter
 from shilltest.models.isolation import isolated
 from shilltest.paper.effects import whole

@@ -6,7 +6,6 @@ from audit import other_tools
 from audit.planting import f1
 from shilltest import InputError, audit
 from shilltest.auditing.supervised import label_features
-from shilltest.auditing.survey import Survey
 from shilltest.auditing.votes import Votes
 from shilltest.ratings import load
 
@@ -92,12 +91,12 @@ def test_bad_labels_are_refused(ratings, labels, message):
 
 
 def test_no_feature_of_an_account_depends_on_its_own_label(ratings):
-    survey = Survey(Votes.anonymous(load(ratings))[0])
+    votes = Votes.from_ratings(load(ratings))
     known = np.random.default_rng(0).choice([0, 1, np.nan], 120)
-    before = label_features(survey, known)
+    before = label_features(votes, known)
     for user in np.flatnonzero(~np.isnan(known))[:8]:
         flipped = known.copy()
         flipped[user] = 1 - known[user]
-        after = label_features(survey, flipped)
+        after = label_features(votes, flipped)
         assert np.array_equal(after[user], before[user])
         assert not np.array_equal(after, before)

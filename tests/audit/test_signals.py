@@ -1,6 +1,7 @@
-"""The vectorized parts of the signals, against plain loops and scipy."""
+"""The compiled and vectorized parts of the signals, against plain loops and scipy."""
 
 from collections import Counter
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -8,12 +9,11 @@ from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 
 from shilltest import synthetic_ratings
-from shilltest.auditing import statistics
-from shilltest.auditing.signals import choice, lockstep
+from shilltest.auditing import Votes, statistics, taste
+from shilltest.auditing.shapes import RatingShapes
+from shilltest.auditing.signals import bursts, lockstep
 from shilltest.auditing.signals.collusion import among_co_raters
-from shilltest.auditing.signals.spikes import RatingShapes
 from shilltest.auditing.signals.twins import find_twins
-from shilltest.auditing.votes import Votes
 from shilltest.ratings import load
 
 
@@ -25,7 +25,7 @@ def data():
 
 @pytest.fixture(scope="module")
 def votes(data):
-    return Votes.anonymous(data)[0]
+    return Votes.from_ratings(data)
 
 
 @pytest.fixture(scope="module")
@@ -33,46 +33,44 @@ def profiles(votes):
     return [votes.item_codes[votes.user_codes == user].tolist() for user in range(votes.n_users)]
 
 
-def test_votes_hold_the_same_ratings_without_ids(data):
-    votes, user_order, item_order = Votes.anonymous(data)
-    users, items = data.users[user_order], data.items[item_order]
-    rows = users[votes.user_codes], items[votes.item_codes], votes.values, votes.timestamps
-    assert sorted(zip(*rows, strict=True)) == sorted(data.frame.itertuples(index=False, name=None))
-    assert list(votes.frame) == ["rating", "timestamp"]
+def test_votes_hold_the_same_ratings(data, votes):
+    ids = votes.users[votes.user_codes], votes.items[votes.item_codes]
+    rows = zip(*ids, votes.values, votes.timestamps, strict=True)
+    assert sorted(rows) == sorted(data.frame.itertuples(index=False, name=None))
+    assert votes.column("user").tolist() == ids[0].tolist()
 
 
 def test_the_clock_counts_earlier_and_simultaneous_ratings(votes):
-    rows, _, ticks = votes.clock
+    rows, _, ticks = bursts.clock(votes)
     times = votes.timestamps
     assert ticks.tolist() == [[(times < time).sum(), (times <= time).sum()] for time in times[rows]]
     in_order = list(zip(votes.item_codes[rows], times[rows], strict=True))
     assert in_order == sorted(in_order)
 
 
-@pytest.mark.parametrize("table_cells", [200, 1 << 21])
-def test_cooccurrence_leaves_the_user_out(votes, profiles, table_cells, monkeypatch):
-    monkeypatch.setattr(choice, "_TABLE_CELLS", table_cells)
-    context = np.array([(profile + [votes.n_items] * 6)[:6] for profile in profiles])
-    weights = np.random.default_rng(0).random(context.shape) * (context < votes.n_items)
-    expected = [
-        sum(
-            weight
-            for beside, weight in zip(context[user], weights[user], strict=True)
-            for other, profile in enumerate(profiles)
-            if other != user and beside != item and item in profile and beside in context[other]
-        )
-        for user, item in zip(votes.user_codes, votes.item_codes, strict=True)
-    ]
-    assert choice._weighted_cooccurrence(votes, context, weights) == pytest.approx(expected)
+@pytest.mark.parametrize("context", [6, 100])
+def test_taste_leaves_the_user_out(votes, profiles, context, monkeypatch):
+    monkeypatch.setattr(taste, "CONTEXT", context)
+    found, prior = taste.measure_taste(votes), 2 * 900 / 40
+    pairs = [[pair for pair in permutations(x, 2) if pair[0] in x[:context]] for x in profiles]
+    for row in range(0, 900, 60):
+        user, item = votes.user_codes[row], votes.item_codes[row]
+        others = Counter(pair for other in range(40) if other != user for pair in pairs[other])
+        chances = [
+            (others[beside, item] + prior * found.popularity[row])
+            / (sum(n for pair, n in others.items() if pair[0] == beside) + prior)
+            for beside in profiles[user][:context]
+            if beside != item
+        ]
+        assert found.chance[row] == pytest.approx(np.mean(chances), rel=1e-4)
 
 
 def test_neighbors_are_the_nearest_by_weighted_cosine(votes, profiles, monkeypatch):
-    monkeypatch.setattr(lockstep, "_RATERS_COMPARED", 100)
-    monkeypatch.setattr(lockstep, "_BLOCK_USERS", 7)
+    monkeypatch.setattr(lockstep, "RATERS_COMPARED", 100)
     counts = Counter(item for profile in profiles for item in profile)
     rarity = {item: np.log1p(40 / n) ** 2 * (n > 3) for item, n in counts.items()}
     norms = [np.sqrt(sum(map(rarity.get, one)) + 2 * max(rarity.values())) for one in profiles]
-    for user, neighbors in enumerate(lockstep.find_lockstep(votes).neighbors):
+    for user, neighbors in enumerate(lockstep.find_neighbors(votes)[0]):
         likeness = {
             other: sum(rarity[item] for item in profile if item in profiles[user]) / norms[other]
             for other, profile in enumerate(profiles)
@@ -83,7 +81,7 @@ def test_neighbors_are_the_nearest_by_weighted_cosine(votes, profiles, monkeypat
 
 
 def test_shared_votes_are_those_of_the_twin(votes):
-    twins = find_twins(votes, np.ones(len(votes)))
+    twins = find_twins(votes)
     cast = set(zip(votes.user_codes, votes.codes, strict=True))
     theirs = zip(twins.nearest[votes.user_codes], votes.codes, strict=True)
     assert twins.shared.tolist() == [vote in cast for vote in theirs]
@@ -102,7 +100,7 @@ def test_co_raters_leave_the_user_out(votes, profiles):
 
 
 def test_a_spike_is_judged_by_the_other_levels(clean):
-    shapes = RatingShapes(Votes.anonymous(load(clean))[0])
+    shapes = RatingShapes(Votes.from_ratings(load(clean)))
     scores, expected = shapes.compare(np.array([[40, 70, 45, 10, 1], [40, 70, 45, 10, 90]]))
     assert np.abs(scores[0]).max() < 2
     assert scores[1, 4] > 5

@@ -1,193 +1,117 @@
 """Lockstep: accounts that all rate one set of items, which nobody else comes close to."""
 
 from collections.abc import Iterator
-from math import lgamma
-from typing import NamedTuple
+from math import exp, lgamma, log, sqrt
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from shilltest.auditing.leads import Lead, independence, required_evidence
-from shilltest.auditing.statistics import chance_to_rate, excess_surprise
-from shilltest.auditing.votes import Votes, spans
+from shilltest.auditing.calibration import search_cost
+from shilltest.auditing.groups import Lead
+from shilltest.auditing.settings import AuditSettings
+from shilltest.auditing.shapes import spikes
+from shilltest.auditing.signals.base import Evidence
+from shilltest.auditing.statistics import excess_surprises
+from shilltest.auditing.votes import Votes
+from shilltest.compiling import kernel
 
-_NEIGHBORS = 3
-_RATERS_COMPARED = 24
-_BLOCK_USERS = 512
-_ALWAYS_COMPARED = 10_000
+NEIGHBORS = 3
+RATERS_COMPARED = 24  # of each item; members still meet, as they are much of its audience
 _MOST_TRIED = 40
+_FEWEST_ITEMS, _MOST_ITEMS = 3, 24  # the rarest of a larger block are proof enough
 _PLENTY = 8  # shared items; more of them do not make a start more promising
-# By round: the share of users that an item needs, and the share of items that a user needs.
-_TIGHTENING = (0.6, 0.65), (0.85, 0.78), (0.85, 0.78)
-_FEWEST_USERS, _FEWEST_ITEMS = 5, 3
-_MOST_ITEMS = 24  # the rarest of a larger block are proof enough
-_SAMPLED_MEMBERS = 100
+_HELD = (0.6, 0.8, 0.8)  # by round: the share of a block that an item or a user needs
 _MOST_RATERS = 0.35  # sharing an item that more users than this have rated says nothing
 _SHARP_EDGE = 0.55
 _MOST_RELATED = 0.15
-_SERIES_FROM = 0.5
-_LONGEST_SAGA = 4
 
 
-class Lockstep(NamedTuple):
-    neighbors: np.ndarray
-    scores: np.ndarray
-    """Per user, the surprise of the items that all its nearest neighbors share with it."""
+class Lockstep:
+    """Scores the surprise of the items that a profile shares with all its nearest neighbors."""
+
+    name = "lockstep"
+    description = "A set of unrelated items that they all rate"
+
+    def measure(self, votes: Votes, settings: AuditSettings) -> Evidence:
+        neighbors, scores = votes.derived(find_neighbors)
+        best = np.argsort(-scores, kind="stable")[: (scores > 0).sum()]
+        leads = list(_blocks(votes, settings, (np.append(neighbors[x], x) for x in best)))
+        for lead in leads:
+            scores = np.where(votes.mask(lead.users), np.maximum(scores, lead.surprise), scores)
+        if votes.n_levels > 1 and not votes.scale.counts:
+            leads += _same_votes(votes, settings)
+        return Evidence(scores, leads, ())
 
 
-def find_lockstep(votes: Votes) -> Lockstep:
-    neighbors = _nearest(votes)
-    rated = votes.sparse(_telling(votes, np.arange(votes.n_items))[votes.item_codes]).copy()
-    rated.eliminate_zeros()
-    rarity = np.log1p(votes.n_users / votes.item_counts)
-    scores = np.zeros(votes.n_users)
-    for users in _in_blocks(np.flatnonzero((neighbors >= 0).all(axis=1))):
-        shared = own = rated[users]
-        for others in neighbors[users].T:
-            shared = shared.multiply(rated[others])
-        n_shared = np.diff(shared.indptr)
-        # Going by the longest of the profiles, since heavy users share much by chance.
-        longest = votes.user_counts[np.column_stack([users, neighbors[users]])].max(axis=1)
-        exposure = np.repeat(longest / len(votes), n_shared) * votes.item_counts[shared.indices]
-        places = np.repeat(np.arange(len(users)), n_shared)
-        surprise = np.bincount(places, -np.log(chance_to_rate(exposure)), len(users))
-        capped = surprise * _PLENTY / np.maximum(n_shared, _PLENTY)
-        share = (shared @ rarity) / np.maximum(own @ rarity, 1e-9)
-        scores[users] = capped * np.sqrt(share) * (n_shared >= _FEWEST_ITEMS)
-    return Lockstep(neighbors, scores)
+def find_neighbors(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
+    """Users by `NEIGHBORS`, by the cosine of item sets with rare items weighted up; -1 for none.
 
-
-def lockstep_leads(votes: Votes, lockstep: Lockstep, least: float) -> Iterator[Lead]:
-    """Blocks of accounts and items, grown from the neighborhoods with the highest scores."""
-    required = required_evidence(votes)
-    neighbors, scores = lockstep
-    tried = scores <= 0
-    for _ in range(_MOST_TRIED):
-        if tried.all():
-            return
-        start = np.argmax(np.where(tried, -1, scores))
-        users = np.append(neighbors[start], start)
-        tried[users] = True
-        if block := _grow(votes, users):
-            users, items = block
-            tried[users] = True
-            strength = _evidence(votes, users, items) / required
-            if strength >= least and not _is_innocent(votes, users, items, unanimous=False):
-                yield Lead("lockstep", strength, users, items)
-
-
-def same_vote_leads(votes: Votes, spikes: np.ndarray, least: float) -> Iterator[Lead]:
-    """Blocks of accounts and votes, grown from the voters behind the highest spikes.
-
-    Well-known items are no secret handshake, but the same rating for each of them is.
+    Also each user's score.
     """
-    if votes.n_levels == 1:
-        return
-    split, item_of = votes.as_items(), np.flatnonzero(votes.tally) // votes.n_levels
-    for code in np.argsort(-spikes, axis=None, kind="stable")[:_MOST_TRIED]:
-        if spikes.flat[code] > 0 and (
-            block := _grow(split, votes.voters(*divmod(code, votes.n_levels)))
-        ):
-            users, cast = block
-            strength = _evidence(split, users, cast) / required_evidence(votes)
-            items = item_of[cast]
-            if strength >= least and not _is_innocent(votes, users, items, unanimous=True):
-                yield Lead("lockstep", strength, users, items)
+    rarity = np.log1p(votes.n_users / votes.item_counts) * (votes.item_counts > NEIGHBORS)
+    norms = np.sqrt(votes.sum_by_user((rarity**2)[votes.item_codes]) + 2 * rarity.max() ** 2 + 1e-9)
+    neighbors = _nearest(_graph(votes), rarity**2, 1 / norms, RATERS_COMPARED)
+    telling = rarity * (votes.item_counts < _MOST_RATERS * votes.n_users)
+    return neighbors, _in_common(_graph(votes), neighbors, telling)
 
 
-def _nearest(votes: Votes) -> np.ndarray:
-    """Users by `_NEIGHBORS`, by the cosine of item sets with rare items weighted up; -1 for none.
+def _same_votes(votes: Votes, settings: AuditSettings) -> Iterator[Lead]:
+    """Sharing well-known items says nothing, but the same rating for each of them does."""
+    surprises = votes.derived(spikes)[0].ravel()
+    highest = np.argsort(-surprises, kind="stable")[: (surprises > 0).sum()]
+    split = votes.as_items()
+    starts = (votes.voters(*divmod(code, votes.n_levels)) for code in highest[:_MOST_TRIED])
+    for lead in _blocks(split, settings, starts, search_cost(votes)):
+        items = split.items[lead.items].to_numpy() // votes.n_levels
+        # Fans who give a whole series the top mark differ from its other viewers in that alone.
+        counts, chance = _held(_graph(votes), items, len(lead.users))
+        counts[lead.users] = 0
+        if _relatedness(counts, chance, len(items)) < 0.5:
+            yield Lead(lead.surprise, lead.users, items)
 
-    Only an item's first raters are compared, which keeps the cost linear.
-    Members of a group still meet, since they are much of their items' audience.
-    """
-    rarity = np.log1p(votes.n_users / votes.item_counts).astype(np.float32) ** 2
-    rarity[votes.item_counts <= _NEIGHBORS] = 0
-    weights = rarity[votes.item_codes]
-    norms = np.sqrt(votes.sum_by_user(weights) + 2 * rarity.max() + 1e-9).astype(np.float32)
 
-    n_first = np.minimum(votes.item_counts, _RATERS_COMPARED) * (rarity > 0)
-    first = votes.user_codes[votes.rows_by_item[spans(votes.item_starts[:-1], n_first)]]
-    starts = np.concatenate([[0], np.cumsum(n_first)]).astype(np.int32)
-    raters = csr_array((1 / norms[first], first, starts), (votes.n_items, votes.n_users))
-    profiles = votes.sparse(weights)
-
-    neighbors = np.full((votes.n_users, _NEIGHBORS), -1)
-    # One member is enough to grow a block from, so a large set need not try every user.
-    for users in _in_blocks(np.union1d(first, np.arange(min(votes.n_users, _ALWAYS_COMPARED)))):
-        overlap = profiles[users] @ raters
-        owners = np.flatnonzero(np.diff(overlap.indptr))
-        sizes, firsts = np.diff(overlap.indptr)[owners], overlap.indptr[owners]
-        if not len(owners):
+def _blocks(
+    votes: Votes, settings: AuditSettings, starts: Iterator[np.ndarray], cost: float | None = None
+) -> Iterator[Lead]:
+    graph, tried, left = _graph(votes), np.zeros(votes.n_users, dtype=bool), _MOST_TRIED
+    for start in starts:
+        if tried[start].mean() > 0.5:
             continue
-        # The similarity's bits above the user's: one maximum then finds both.
-        ranked = overlap.data.view(np.int32).astype(np.int64) << 32 | overlap.indices
-        ranked[overlap.indices == np.repeat(users[owners], sizes)] = -1
-        for place in range(_NEIGHBORS):
-            best = np.maximum.reduceat(ranked, firsts)
-            neighbors[users[owners], place] = np.where(best < 0, -1, best & 0xFFFFFFFF)
-            ranked[ranked == np.repeat(best, sizes)] = -1
-    return neighbors
+        tried[start] = True
+        users, items, counts, chance = _grow(graph, start.astype(np.int64))
+        if len(users) >= settings.fewest_members and len(items) >= _FEWEST_ITEMS:
+            tried[users] = True
+            if (surprise := _surprise(votes, users, items, counts, chance)) > 0:
+                yield Lead(surprise + (cost or search_cost(votes)), users, items)
+        if not (left := left - 1):
+            return
 
 
-def _in_blocks(users: np.ndarray) -> list[np.ndarray]:
-    return [users[start : start + _BLOCK_USERS] for start in range(0, len(users), _BLOCK_USERS)]
-
-
-def _grow(votes: Votes, users: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """Alternate between the items that nearly all users hold, and the users who hold those."""
-    for item_share, user_share in _TIGHTENING:
-        sample = users[:_SAMPLED_MEMBERS]
-        items, counts = np.unique(votes.item_codes[votes.rows_of_users(sample)], return_counts=True)
-        items = items[
-            (counts >= max(item_share * len(sample), _NEIGHBORS + 1)) & _telling(votes, items)
-        ]
-        if len(items) < _FEWEST_ITEMS:
-            return None
-        items = items[np.argsort(votes.item_counts[items], kind="stable")[:_MOST_ITEMS]]
-        grown = np.flatnonzero(_held(votes, items, len(users))[0] >= user_share)
-        if len(grown) < _FEWEST_USERS:
-            return None
-        users = grown
-    return users, items
-
-
-def _telling(votes: Votes, items: np.ndarray) -> np.ndarray:
-    return votes.item_counts[items] < _MOST_RATERS * votes.n_users
-
-
-def _held(votes: Votes, items: np.ndarray, n_members: int) -> tuple[np.ndarray, ...]:
-    """Per user: the share of the items held beyond chance, the number held, and that chance."""
-    counts = np.bincount(votes.user_codes[votes.rows_of_items(items)], minlength=votes.n_users)
-    rate = max(votes.item_counts[items].mean() - n_members, 0.5) / len(votes)
-    # In dense data, a user who rates nearly everything holds any set of items.
-    of_the_rest = (votes.user_counts - counts) / max(votes.n_items - len(items), 1)
-    chance = np.minimum(np.maximum(chance_to_rate(votes.user_counts * rate), of_the_rest), 0.9)
-    return (counts / len(items) - chance) / (1 - chance), counts, chance
-
-
-def _evidence(votes: Votes, users: np.ndarray, items: np.ndarray) -> float:
-    """The surprise of a block, or 0 if it looks like the heart of a community of taste.
+def _surprise(
+    votes: Votes, users: np.ndarray, items: np.ndarray, counts: np.ndarray, chance: np.ndarray
+) -> float:
+    """Net of the number of such blocks; 0 for the heart of a community of taste.
 
     Fans shade off into people who rate most of the same items, and outsiders who rate one
     item of a series tend to rate the next. A scripted block has a sharp edge and unrelated items.
     """
-    held, counts, chance = _held(votes, items, len(users))
-    outside = np.setdiff1d(np.flatnonzero(counts), users, assume_unique=True)
+    outside = np.flatnonzero((counts > 0) & ~votes.mask(users))
+    related = _relatedness(counts[outside], chance[outside], len(items))
+    if related > _MOST_RELATED or chance[users].mean() > 0.5:
+        return 0.0
+    held = (counts / len(items) - chance) / (1 - chance)
     # Among many heavy users some hold most of a block by luck, so take off a standard error.
     luck = np.sqrt(chance[outside] / (1 - chance[outside]) / len(items))
-    n_nearest = max(len(users) // 4, _NEIGHBORS)
+    n_nearest = max(len(users) // 4, NEIGHBORS)
     fringe = np.sort(held[outside] - luck)[-n_nearest:].sum() / n_nearest
-    related = _relatedness(counts[outside], chance[outside], len(items))
-    blurred = held[users].mean() - fringe < _SHARP_EDGE
-    if blurred or related > _MOST_RELATED or chance[users].mean() > 0.5:
+    if held[users].mean() - fringe < _SHARP_EDGE:
         return 0.0
     audiences = np.maximum(votes.item_counts[items] - len(users), 0.5)
     typical = chance[users] * np.exp(np.log(audiences).mean()) / audiences.mean()
-    natural = typical + (1 - typical) * 3 * related
-    surprise = excess_surprise(counts[users], len(items), natural).sum() * independence(len(users))
-    blocks = _log_choose(votes.n_users, len(users)) + _log_choose(votes.n_items, len(items))
-    return float(surprise - blocks)
+    natural = typical + (1 - typical) * related / _MOST_RELATED / 2
+    surprise = excess_surprises(counts[users], float(len(items)), natural).sum()
+    return (
+        surprise - _log_choose(votes.n_users, len(users)) - _log_choose(votes.n_items, len(items))
+    )
 
 
 def _relatedness(counts: np.ndarray, chance: np.ndarray, n_items: int) -> float:
@@ -196,29 +120,110 @@ def _relatedness(counts: np.ndarray, chance: np.ndarray, n_items: int) -> float:
     return max(float(companions @ counts / max(counts.sum(), 1)), 0)
 
 
-def _is_innocent(votes: Votes, users: np.ndarray, items: np.ndarray, unanimous: bool) -> bool:
-    """Whether a block has an everyday explanation. `unanimous`: it agrees on every rating."""
-    if (votes.item_counts[items] <= len(users)).mean() > 0.25:
-        return True  # with no outsiders to go by, these may be editions of one product
-    if unanimous and _is_series(votes, users, items):
-        return True
-    # Fans rate all of a trilogy and others one part, which looks like a sharp edge.
-    if len(items) > _LONGEST_SAGA and (unanimous or votes.scale.counts):
-        return False
-    rows = votes.rows_of_items(items)
-    liked, inside = votes.scale.liked(votes.values[rows]), np.isin(votes.user_codes[rows], users)
-    places = np.repeat(np.arange(len(items)), votes.item_counts[items])
-    own, others = (np.bincount(places, (2 * liked - 1) * side) for side in (inside, ~inside))
-    disputed = (np.abs(own) >= 0.8 * len(users)) & (np.sign(own) * others < -1)
-    return liked[inside].mean() > 0.4 and not disputed.any()
-
-
-def _is_series(votes: Votes, users: np.ndarray, items: np.ndarray) -> bool:
-    """Whether outsiders rate these items together too, only with other ratings."""
-    _, counts, chance = _held(votes, items, len(users))
-    counts[users] = 0
-    return _relatedness(counts, chance, len(items)) > _SERIES_FROM
-
-
 def _log_choose(n: int, k: int) -> float:
     return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
+
+
+def _graph(votes: Votes) -> tuple[np.ndarray, ...]:
+    return votes.user_starts, votes.item_codes, votes.item_starts, votes.raters
+
+
+@kernel()
+def _nearest(
+    graph: tuple[np.ndarray, ...], weights: np.ndarray, scales: np.ndarray, most: int
+) -> np.ndarray:
+    starts, items, item_starts, raters = graph
+    neighbors = np.full((len(scales), NEIGHBORS), -1)
+    overlap, met = np.zeros(len(scales)), np.empty(len(scales) + 1, np.int32)
+    best = np.empty(NEIGHBORS)
+    for user in range(len(scales)):
+        n_met = 0
+        for item in items[starts[user] : starts[user + 1]]:
+            if weights[item] > 0:
+                end = min(item_starts[item] + most, item_starts[item + 1])
+                for other in raters[item_starts[item] : end]:
+                    met[n_met] = other
+                    n_met += overlap[other] == 0
+                    overlap[other] += weights[item]
+        overlap[user], best[:] = 0, 0
+        for other in met[:n_met]:
+            likeness, overlap[other] = overlap[other] * scales[other], 0
+            place = NEIGHBORS
+            while place and likeness > best[place - 1]:
+                place -= 1
+                if place + 1 < NEIGHBORS:
+                    best[place + 1], neighbors[user, place + 1] = (
+                        best[place],
+                        neighbors[user, place],
+                    )
+                best[place], neighbors[user, place] = likeness, other
+    return neighbors
+
+
+@kernel()
+def _in_common(
+    graph: tuple[np.ndarray, ...], neighbors: np.ndarray, rarity: np.ndarray
+) -> np.ndarray:
+    starts, items, item_starts, _ = graph
+    scores, holders = np.zeros(len(neighbors)), np.zeros(len(rarity), np.int8)
+    for user in range(len(neighbors)):
+        if neighbors[user, -1] < 0:
+            continue
+        own = items[starts[user] : starts[user + 1]]
+        longest = len(own)  # heavy users share much by chance
+        for item in own:
+            holders[item] = 0
+        for other in neighbors[user]:
+            longest = max(longest, starts[other + 1] - starts[other])
+            for item in items[starts[other] : starts[other + 1]]:
+                holders[item] += 1
+        n_shared, surprise, shared, total = 0, 0.0, 0.0, 0.0
+        for item in own:
+            total += rarity[item]
+            if holders[item] == NEIGHBORS and rarity[item] > 0:
+                audience = item_starts[item + 1] - item_starts[item]
+                surprise -= log(1 - exp(-longest * audience / len(items)))
+                n_shared, shared = n_shared + 1, shared + rarity[item]
+        if n_shared >= _FEWEST_ITEMS:
+            scores[user] = surprise * _PLENTY / max(n_shared, _PLENTY) * sqrt(shared / total)
+    return scores
+
+
+@kernel()
+def _grow(graph: tuple[np.ndarray, ...], users: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Alternate between the items that nearly all users hold, and the users who hold those."""
+    starts, items, item_starts, _ = graph
+    audiences = item_starts[1:] - item_starts[:-1]
+    block, counts, chance = users[:0], np.zeros(0), np.zeros(0)
+    for share in _HELD:
+        holders, sample = np.zeros(len(audiences)), users[: 4 * RATERS_COMPARED]
+        for user in sample:
+            for item in items[starts[user] : starts[user + 1]]:
+                holders[item] += audiences[item] < _MOST_RATERS * (len(starts) - 1)
+        block = np.flatnonzero(holders >= max(share * len(sample), NEIGHBORS + 1))
+        if len(block) < _FEWEST_ITEMS:
+            break
+        block = block[np.argsort(audiences[block], kind="mergesort")[:_MOST_ITEMS]]
+        counts, chance = _held(graph, block, len(users))
+        users = np.flatnonzero(counts / len(block) - chance >= share * (1 - chance))
+    return users, block, counts, chance
+
+
+@kernel()
+def _held(
+    graph: tuple[np.ndarray, ...], block: np.ndarray, n_members: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Per user: how many of the items it holds, and its chance to hold each, if it has any."""
+    starts, items, item_starts, raters = graph
+    counts, chance = np.zeros(len(starts) - 1), np.zeros(len(starts) - 1)
+    for item in block:
+        for user in raters[item_starts[item] : item_starts[item + 1]]:
+            counts[user] += 1
+    rate = max(counts.sum() / len(block) - n_members, 0.5) / len(items)
+    for user in range(len(counts)):
+        if counts[user]:
+            length = starts[user + 1] - starts[user]
+            # In dense data, a user who rates nearly everything holds any set of items.
+            of_the_rest = (length - counts[user]) / max(len(item_starts) - 1 - len(block), 1)
+            chance[user] = min(max(1 - exp(-length * rate), of_the_rest), 0.9)
+    return counts, chance

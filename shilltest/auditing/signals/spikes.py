@@ -4,75 +4,37 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shilltest.auditing.leads import Lead, required_evidence
+from shilltest.auditing.calibration import least_surprise
+from shilltest.auditing.groups import Lead
+from shilltest.auditing.settings import AuditSettings
+from shilltest.auditing.shapes import spikes
+from shilltest.auditing.signals.base import Evidence
+from shilltest.auditing.statistics import tempered
 from shilltest.auditing.votes import Votes
 
-_FEWEST_RATINGS = 5
-_LEAST_ALONE = 14.0  # nats: a small file gives the model too few items to be sure with less
-_FITTED_ITEMS = 200
-_ANY_TOTAL = 100.0  # the variance that all of an item's log counts share
-# Standard deviations, between items, of the slope, the bend and the roughness of log counts.
-_SPREADS = (0.7, 1.0, 1.5, 2.2), (0.2, 0.3, 0.45, 0.7, 1.0), (0.12, 0.2, 0.3, 0.5, 0.8)
+# Of the log of a count. A spike says nothing of any one account unless most votes are in excess.
+_SPREAD = 0.4
 
 
-class RatingShapes:
-    """What the ratings of an item look like in this data set.
+class Spikes:
+    """Scores the surprise of the highest spike that a profile is part of."""
 
-    An item's log counts over the levels are the usual shape, tilted by its quality, bent by how
-    much it divides people, and a little rough. All three vary normally between items.
-    """
+    name = "spike"
+    description = "A spike of one rating on an item"
 
-    def __init__(self, votes: Votes) -> None:
-        tally = votes.tally
-        self._used = tally.sum(axis=0) > 0
-        usual = (tally / votes.item_counts[:, None] * np.log(votes.item_counts)[:, None]).sum(0)
-        self._usual = np.log(usual[self._used] + 0.5)
-        self._usual -= np.log(np.exp(self._usual).sum())
-        sample = tally[np.argsort(-votes.item_counts, kind="stable")[:_FITTED_ITEMS]]
-        places = np.linspace(-1, 1, votes.n_levels)[self._used]
-        tilt, bend = np.outer(places, places), np.outer(places**2, places**2)
-        parts = np.array([tilt, bend, np.eye(len(places))])
-        spreads = np.array([choices[2] for choices in _SPREADS])
-        for part in 2, 1, 0, 2:
-            candidates = np.tile(spreads, (len(_SPREADS[part]), 1))
-            candidates[:, part] = _SPREADS[part]
-            covariances = _ANY_TOTAL + np.tensordot(candidates**2, parts, 1)
-            best = np.argmin([self._misfit(sample, covariance) for covariance in covariances])
-            spreads, self._covariance = candidates[best], covariances[best]
-
-    def compare(self, tally: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For rows of counts: each level's excess as a z-score, and its expected count."""
-        scores, expected = np.zeros(tally.shape), np.full(tally.shape, 0.5)
-        gaps, precision = self._gaps(tally, self._covariance)
-        pull = np.einsum("ijk,ik->ij", precision, gaps)
-        own = np.einsum("ijj->ij", precision)
-        scores[:, self._used] = pull / np.sqrt(own)
-        expected[:, self._used] = (tally[:, self._used] + 0.5) * np.exp(-pull / own)
-        return scores, expected
-
-    def _gaps(self, tally: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        counts = tally[:, self._used] + 0.5
-        gaps = np.log(counts / counts.sum(axis=1, keepdims=True)) - self._usual
-        return gaps, np.linalg.inv(covariance + np.eye(counts.shape[1]) / counts[:, None])
-
-    def _misfit(self, tally: np.ndarray, covariance: np.ndarray) -> float:
-        gaps, precision = self._gaps(tally, covariance)
-        distances = np.einsum("ij,ijk,ik->i", gaps, precision, gaps)
-        # Capped, so that a few attacked items cannot make spikes look ordinary.
-        capped = np.minimum(distances, 3 * len(covariance))
-        return float((capped - np.linalg.slogdet(precision)[1]).sum())
+    def measure(self, votes: Votes, settings: AuditSettings) -> Evidence:
+        scores = votes.max_by_user(votes.derived(spikes)[0].ravel()[votes.codes])
+        return Evidence(scores, () if votes.scale.counts else _leads(votes), ())
 
 
-def spike_evidence(votes: Votes, shapes: RatingShapes) -> np.ndarray:
-    """Items by levels: the surprise of each vote's count, in nats."""
-    scores = np.zeros(votes.tally.shape)
-    rated = votes.tally.max(axis=1) >= _FEWEST_RATINGS
-    scores[rated] = shapes.compare(votes.tally[rated])[0]
-    return np.where(votes.tally >= _FEWEST_RATINGS, np.maximum(scores, 0) ** 2 / 2, 0)
-
-
-def spike_leads(votes: Votes, evidence: np.ndarray, least: float) -> Iterator[Lead]:
-    """The voters behind each spike that is strong enough with no other sign."""
-    strengths = evidence / max(required_evidence(votes), _LEAST_ALONE)
-    for item, level in np.argwhere(strengths >= least):
-        yield Lead("spike", strengths[item, level], votes.voters(item, level), np.array([item]))
+def _leads(votes: Votes) -> Iterator[Lead]:
+    surprises, expected = votes.derived(spikes)
+    for item, level in np.argwhere(surprises >= least_surprise(votes)):
+        counts, predicted = votes.tally[item] + 0.5, expected[item, level]
+        if level in (0, votes.n_levels - 1) and votes.n_levels > 2:
+            # Ratings that rise towards an end of the scale may go on rising, and pile up there.
+            near, far = counts[1:3] if level == 0 else counts[-2:-4:-1]
+            predicted = max(predicted, near**2 / far)
+        log_ratio = max(np.log(counts[level] / predicted), 0)
+        surprise = tempered(surprises[item, level], log_ratio, _SPREAD)
+        yield Lead(surprise, votes.voters(item, level), np.array([item]))

@@ -1,47 +1,73 @@
 """Rating style: how an account's ratings relate to everyone else's."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from shilltest.auditing.settings import AuditSettings
+from shilltest.auditing.shared_votes import shared_vote_leads
+from shilltest.auditing.signals.base import Evidence
 from shilltest.auditing.statistics import robust_z
 from shilltest.auditing.votes import Votes
-from shilltest.features import linear_features
 
 _PRIOR_RATINGS = 3
-_LEAST_VARIANCE = 1e-3
+_UNUSUAL = 2.0
 
 
-def style_features(votes: Votes) -> np.ndarray:
-    """Users by features, as robust z-scores.
+class Style:
+    """Scores how far a profile's way of rating is from the typical one, in standard deviations."""
 
-    They are the bias and the scatter around the item means, how much more or less than others
-    the user follows those means, and then FMTD, MEANVAR and RDMA.
-    """
-    lengths = votes.user_counts
+    name = "style"
+    description = "An unusual way of rating, and a shared vote"
+
+    def measure(self, votes: Votes, settings: AuditSettings) -> Evidence:
+        features = np.array(votes.derived(style_features))
+        distance = votes.derived(style_distance)
+        # In a short profile the shared vote itself sets the style, and counts have none.
+        told = (votes.user_counts > _PRIOR_RATINGS + 1) & (not votes.scale.counts)
+        leads = shared_vote_leads(votes, settings, (distance - _UNUSUAL) * told)
+        return Evidence(distance, leads, [*np.arcsinh(features), *np.arcsinh(np.abs(features))])
+
+
+class Features(NamedTuple):
+    """Per user, as robust z-scores."""
+
+    bias: np.ndarray
+    scatter: np.ndarray
+    """Around the item means, once the bias is taken off."""
+    slope: np.ndarray
+    """How much more than others the user follows the item means."""
+    spread: np.ndarray
+    """Around the user's own mean."""
+
+
+def style_distance(votes: Votes) -> np.ndarray:
+    return np.sqrt(np.mean(np.square(votes.derived(style_features)), axis=0))
+
+
+def others_means(votes: Votes) -> np.ndarray:
+    """Per rating, the item's mean place on the scale without it, shrunk to the overall mean."""
     places = np.clip(votes.positions, 0, 1)
-    overall = places.mean()
-    totals = np.bincount(votes.item_codes, places) + _PRIOR_RATINGS * overall
-    consensus = totals[votes.item_codes] - places
-    consensus /= (votes.item_counts - 1 + _PRIOR_RATINGS)[votes.item_codes]
-    gaps = np.subtract(places, consensus, out=places)
-    variance = gaps.var() + _LEAST_VARIANCE
-    bias = votes.sum_by_user(gaps) / (lengths + _PRIOR_RATINGS)
-    scatter = votes.sum_by_user((gaps - bias[votes.user_codes]) ** 2)
-    scatter = (scatter + _PRIOR_RATINGS * variance) / (lengths + _PRIOR_RATINGS)
+    totals = np.bincount(votes.item_codes, places) + _PRIOR_RATINGS * places.mean()
+    counts = votes.item_counts - 1 + _PRIOR_RATINGS
+    return (totals[votes.item_codes] - places) / counts[votes.item_codes]
+
+
+def style_features(votes: Votes) -> Features:
+    def variance(values: np.ndarray) -> np.ndarray:
+        squares = votes.sum_by_user(values**2) - votes.sum_by_user(values) ** 2 / lengths
+        prior = _PRIOR_RATINGS * (values.var() + 1e-3)
+        return (squares + prior) / (lengths - 1 + _PRIOR_RATINGS)
+
+    lengths, places = votes.user_counts, np.clip(votes.positions, 0, 1)
+    consensus = others_means(votes)
+    gaps = places - consensus
     consensus -= votes.mean_by_user(consensus)[votes.user_codes]
-    slope = votes.sum_by_user(gaps * consensus) / (votes.sum_by_user(consensus**2) + 5 * variance)
-    classic = linear_features(votes)
     columns = (
-        bias,
-        np.log(scatter),
-        slope,
-        classic["fmtd"],
-        np.sqrt(classic["meanvar"]),
-        np.sqrt(classic["rdma"]),
+        votes.sum_by_user(gaps) / (lengths + _PRIOR_RATINGS),
+        np.log(variance(gaps)),
+        votes.sum_by_user(gaps * consensus)
+        / (votes.sum_by_user(consensus**2) + _PRIOR_RATINGS * (gaps.var() + 1e-3)),
+        np.log(variance(places)),
     )
-    return np.column_stack([robust_z(column) for column in columns])
-
-
-def unusual_style(features: np.ndarray) -> np.ndarray:
-    """Per user, how far the style is from the typical one."""
-    # Without RDMA, which mostly says that the items are obscure.
-    return np.sqrt((features[:, :-1] ** 2).mean(axis=1))
+    return Features(*map(robust_z, columns))

@@ -1,19 +1,36 @@
 """Twins: profiles that are near copies of another."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from shilltest.auditing.statistics import chance_to_rate
+from shilltest.auditing.settings import AuditSettings
+from shilltest.auditing.shared_votes import shared_vote_leads
+from shilltest.auditing.signals.base import Evidence
+from shilltest.auditing.taste import measure_taste
 from shilltest.auditing.votes import Votes, scramble
+from shilltest.compiling import kernel
 
 _HASHES = 20
 _USER_BITS = 27  # enough for the limit on ratings
 _COPIED = 0.7  # the share of a profile that a copy is expected to keep
 
 
-class Twins(NamedTuple):
+class Twins:
+    """Scores the log odds that a profile is a near copy of another, or has been copied."""
+
+    name = "twins"
+    description = "Near copies of other profiles, and a shared vote"
+
+    def measure(self, votes: Votes, settings: AuditSettings) -> Evidence:
+        _, log_odds, shared = votes.derived(find_twins)
+        # A copy gives itself away by the vote that its original lacks.
+        leads = shared_vote_leads(votes, settings, log_odds, ~shared)
+        return Evidence(log_odds, leads, [np.arcsinh(np.maximum(log_odds, -5) / 5)])
+
+
+class Likeness(NamedTuple):
     nearest: np.ndarray
     """Per user: the most similar profile that was found."""
     log_odds: np.ndarray
@@ -22,24 +39,33 @@ class Twins(NamedTuple):
     """Per rating: whether that profile holds the same vote."""
 
 
-def find_twins(votes: Votes, lift: np.ndarray) -> Twins:
-    """`lift` is `Taste.lift`: what a common taste explains is no sign of copying."""
-    twins = _most_similar(votes)
-    starts = votes.user_starts.astype(np.int32)
-    shape = (votes.n_users, votes.tally.size)
-    cast = csr_array((np.ones(len(votes), np.int8), votes.codes, starts), shape)
-    numbered = csr_array((np.arange(1, len(votes) + 1), votes.codes, starts), shape)
-    shared = numbered.multiply(cast[twins]).tocoo()
-    rates = votes.tally.ravel()[shared.col] / len(votes)
-    rates *= np.maximum(lift[shared.data - 1], 1)
-    # Two users who give everything five stars agree often, without any copying.
-    levels = shared.col % votes.n_levels
-    usual = votes.tally.sum(axis=0)[levels] / len(votes)
-    by_chance = chance_to_rate(votes.level_counts[twins[shared.row], levels] / usual * rates)
-    gains = np.log1p(_COPIED / (1 - _COPIED) / by_chance)
-    matches = np.bincount(shared.row, gains, votes.n_users)
-    log_odds = matches + votes.user_counts * np.log(1 - _COPIED) - np.log(votes.n_users)
-    return Twins(twins, log_odds, np.bincount(shared.data - 1, minlength=len(votes)) > 0)
+def find_twins(votes: Votes) -> Likeness:
+    nearest = _most_similar(votes)
+    # What a common taste explains is no sign of copying, and neither is a habit of five stars.
+    habits = votes.level_counts / votes.usual
+    rows = votes.user_starts, votes.codes, votes.levels, *votes.derived(measure_taste)
+    gains, shared = _matches(rows, nearest, votes.tally.ravel() / len(votes), habits)
+    log_odds = gains + votes.user_counts * np.log(1 - _COPIED) - np.log(votes.n_users)
+    return Likeness(nearest, log_odds, shared)
+
+
+@kernel()
+def _matches(
+    rows: tuple[np.ndarray, ...], nearest: np.ndarray, shares: np.ndarray, habits: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    starts, codes, levels, popularity, taste = rows
+    gains, shared = np.zeros(len(nearest)), np.zeros(len(codes), np.bool_)
+    for user, twin in enumerate(nearest):
+        other, end = starts[twin], starts[twin + 1]
+        for row in range(starts[user], starts[user + 1]):
+            while other < end and codes[other] < codes[row]:
+                other += 1
+            if other < end and codes[other] == codes[row]:
+                lift = max(taste[row] / popularity[row], 1)
+                by_chance = -math.expm1(-habits[twin, levels[row]] * shares[codes[row]] * lift)
+                gains[user] += math.log1p(_COPIED / (1 - _COPIED) / by_chance)
+                shared[row] = True
+    return gains, shared
 
 
 def _most_similar(votes: Votes) -> np.ndarray:

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import shilltest
-from shilltest import InputError, features, profile_features, read_ratings
+from shilltest import InputError, profile_features, read_ratings
+from shilltest.detectors import features
 
 PROFILES = {
     "ann": {"x": 5, "y": 3, "z": 1},
@@ -85,7 +86,7 @@ def test_each_feature_equals_the_case_worked_by_hand(name):
 
 @pytest.mark.parametrize(("intent", "end"), [("push", 5), ("nuke", 1)])
 def test_features_equal_plain_loops_across_blocks(intent, end, monkeypatch):
-    monkeypatch.setattr(features, "_BLOCK_CELLS", 300)
+    monkeypatch.setattr(features, "_BLOCK_USERS", 7)
     ratings = shilltest.synthetic_ratings(40, 30, 400, seed=3)
     found = profile_features(ratings, intent=intent)
     pd.testing.assert_frame_equal(found, by_loops(ratings, end), atol=1e-9)

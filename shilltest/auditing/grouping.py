@@ -1,0 +1,183 @@
+"""The search for groups: follow the leads that have a motive, set those aside, and look again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from shilltest.auditing.calibration import calibrated
+from shilltest.auditing.groups import Group, Lead
+from shilltest.auditing.membership import grow
+from shilltest.auditing.motive import Opinions, find_targets, motive_odds
+from shilltest.auditing.settings import AuditSettings
+from shilltest.auditing.shared_votes import shared_vote_leads
+from shilltest.auditing.signals import Evidence, Signal
+from shilltest.auditing.votes import Votes
+from shilltest.errors import InputError
+
+FEWEST_USERS, FEWEST_ITEMS = 30, 10
+_PASSES = 4
+_DISTORTING = 0.02  # this share of the accounts, in groups, skews what counts as normal
+_SAME_CAMPAIGN = 0.25  # of the smaller of two groups
+
+
+class Candidate(NamedTuple):
+    signal: str
+    strength: float
+    lead: Lead
+    motive: float
+
+
+@dataclass
+class Search:
+    """What a search has found.
+
+    `groups` have coordination and a motive, and `structures` only the first. `log_odds` are each
+    user's of being in a group, and `evidence` is each signal's view of all the ratings.
+    """
+
+    log_odds: np.ndarray
+    groups: list[Group] = field(default_factory=list)
+    structures: list[Group] = field(default_factory=list)
+    evidence: dict[str, Evidence] = field(default_factory=dict)
+
+
+def can_judge(votes: Votes) -> bool:
+    enough_users = (votes.user_counts >= 2).sum() >= FEWEST_USERS
+    return bool(enough_users and (votes.item_counts >= 3).sum() >= FEWEST_ITEMS)
+
+
+def find_groups(votes: Votes, settings: AuditSettings, signals: Sequence[Signal]) -> Search:
+    """Largest group first. No account is in two, and the log odds are positive for members only."""
+    search = Search(np.full(votes.n_users, -np.inf))
+    rest, users, items = votes, np.arange(votes.n_users), np.arange(votes.n_items)
+    for remaining in reversed(range(_PASSES)):
+        evidence = {signal.name: _measure(signal, rest, settings) for signal in signals}
+        search.evidence = search.evidence or evidence
+        motivated, honest = _by_motive(candidates(rest, settings, evidence), settings)
+        groups, log_odds = _follow(rest, settings, motivated, traits(rest, evidence), not remaining)
+        for group in groups:
+            found = replace(group, members=users[group.members], shared=items[group.shared])
+            search.groups = _merged(search.groups, found)
+        search.log_odds[users] = np.maximum(search.log_odds[users], log_odds)
+        search.structures = [
+            Group(signal, strength, users[lead.users], items[lead.items])
+            for signal, strength, lead, _ in honest
+        ]
+        free = log_odds <= 0
+        if not remaining or free.mean() > 1 - _DISTORTING or not free.any():
+            break
+        rest, kept_items = rest.only(free[rest.user_codes])
+        users, items = users[free], items[kept_items]
+        if not can_judge(rest):
+            break
+    search.groups.sort(key=lambda group: -len(group.members))
+    search.structures = _apart(search.structures, search.log_odds > 0)
+    return search
+
+
+def _measure(signal: Signal, votes: Votes, settings: AuditSettings) -> Evidence:
+    evidence = signal.measure(votes, settings)
+    scores = np.asarray(getattr(evidence, "scores", None), dtype=float)
+    if scores.shape != (votes.n_users,) or not np.isfinite(scores).all():
+        raise InputError(
+            f"The signal {signal.name!r} must return Evidence with a finite score for each of "
+            f"the {votes.n_users:,} accounts in votes.users."
+        )
+    leads = shared_vote_leads(votes, settings, scores) if evidence.leads is None else evidence.leads
+    return Evidence(scores, leads, [scores] if evidence.traits is None else evidence.traits)
+
+
+def traits(votes: Votes, evidence: dict[str, Evidence]) -> np.ndarray:
+    """Users by standardized traits. A signal's many traits weigh as much as another's one."""
+    columns = [np.zeros((votes.n_users, 0))]
+    for own in (np.column_stack(one.traits) for one in evidence.values() if one.traits):
+        spreads = np.maximum(own.std(axis=0), 1e-6) * own.shape[1] ** 0.25
+        columns.append((own - own.mean(axis=0)) / spreads)
+    return np.hstack(columns)
+
+
+def candidates(
+    votes: Votes, settings: AuditSettings, evidence: dict[str, Evidence]
+) -> list[Candidate]:
+    """The leads that chance does not explain, strongest first, with their odds of a motive."""
+    found = []
+    for name, one in evidence.items():
+        for strength, lead in calibrated(votes, one.leads or ()):
+            if strength >= settings.least_strength:
+                peers = lead.users if lead.peers is None else lead.peers
+                motive = motive_odds(Opinions.of(votes, peers, lead.items), settings, lead.odd)
+                if lead.log_odds is not None:
+                    motive = np.inf
+                found.append(Candidate(name, strength, lead, motive))
+    # A ring comes last: the low ratings of an attack make everyone else look uncritical.
+    return sorted(found, key=lambda one: (one.lead.log_odds is not None, -one.strength))
+
+
+def _by_motive(
+    found: list[Candidate], settings: AuditSettings
+) -> tuple[list[Candidate], list[Candidate]]:
+    """Those with a motive, and the others.
+
+    The more honest structures a file has, the more of them disagree with the crowd by chance,
+    and the higher the bar: the e-BH procedure (Wang and Ramdas, 2022). Honest people do act
+    together, so a motive must meet the whole false-alarm rate; for odd profiles, its square root.
+    """
+    bar = -np.log(settings.false_alarms)
+    surplus = np.array([one.motive - bar / (1 + one.lead.odd) for one in found])
+    in_order = -np.sort(-surplus)
+    passing = in_order[in_order >= np.log(len(found) / np.arange(1, len(found) + 1))]
+    motivated = surplus >= passing.min(initial=np.inf)
+    return (
+        [one for one, kept in zip(found, motivated, strict=True) if kept],
+        [one for one, kept in zip(found, motivated, strict=True) if not kept],
+    )
+
+
+def _follow(
+    votes: Votes, settings: AuditSettings, leads: list[Candidate], traits: np.ndarray, last: bool
+) -> tuple[list[Group], np.ndarray]:
+    groups: list[Group] = []
+    log_odds = np.full(votes.n_users, -np.inf)
+    for signal, strength, lead, _ in leads:
+        taken = (log_odds[lead.users] > 0).mean()
+        skewed = not last and (log_odds > 0).mean() >= _DISTORTING
+        if taken > 1 - _SAME_CAMPAIGN or (skewed and taken < _SAME_CAMPAIGN):
+            continue
+        given = lead.log_odds is not None
+        grown = (lead.log_odds, lead.items) if given else grow(votes, settings, lead, traits)
+        if grown is None:
+            continue
+        odds, shared = grown
+        members = np.flatnonzero(odds > 0)
+        anchored = 2 * (odds[lead.users] > 0).sum() >= min(len(lead.users), len(members))
+        if anchored and len(find_targets(Opinions.of(votes, members, shared), settings)):
+            groups = _merged(groups, Group(signal, strength, members, shared))
+            log_odds = np.maximum(log_odds, odds)
+    return groups, log_odds
+
+
+def _merged(groups: list[Group], new: Group) -> list[Group]:
+    """The groups with one more, which joins the first that has its accounts or its items."""
+    taken = np.concatenate([new.members[:0], *(group.members for group in groups)])
+    fresh = np.setdiff1d(new.members, taken)
+    for place, old in enumerate(groups):
+        common = len(np.intersect1d(old.members, new.members))
+        same_accounts = common >= _SAME_CAMPAIGN * min(len(old.members), len(new.members))
+        same_items = 2 * len(np.intersect1d(old.shared, new.shared)) > len(old.shared)
+        if same_accounts or same_items:
+            members, shared = np.union1d(old.members, fresh), np.union1d(old.shared, new.shared)
+            joined = replace(old, members=members, shared=shared)
+            return [*groups[:place], joined, *groups[place + 1 :]]
+    return [*groups, replace(new, members=fresh)] if len(fresh) else groups
+
+
+def _apart(structures: list[Group], flagged: np.ndarray) -> list[Group]:
+    """Each structure once, and none that is the echo of a flagged group."""
+    kept, seen = [], flagged.copy()
+    for structure in sorted(structures, key=lambda one: -len(one.members)):
+        if 2 * seen[structure.members].sum() < len(structure.members):
+            kept.append(replace(structure, members=structure.members[~seen[structure.members]]))
+            seen[structure.members] = True
+    return kept

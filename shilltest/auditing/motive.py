@@ -1,0 +1,201 @@
+"""Motive: does a group move an item against what everyone else thinks of it?"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import betaln, logsumexp
+
+from shilltest.auditing.settings import AuditSettings
+from shilltest.auditing.votes import Votes
+from shilltest.ratings.scale import LIKED_FROM
+
+# However many ratings an item has, they tell no more than this many about a subgroup's opinion.
+_MOST_TELLING = 30
+_SCRIPTED = 1.0, 0.25  # the Beta prior of the share of a scripted group that casts its vote
+_CLEAR_SHIFT = 0.2  # of the scale: a move that needs no other target to make sense of it
+_LEAST_LIFT, _STANDS_OUT = 0.25, 3.0
+
+
+@dataclass(frozen=True)
+class Opinions:
+    """What some `users` did with some `items`, beside what the `others` (a mask) did."""
+
+    votes: Votes
+    users: np.ndarray
+    items: np.ndarray
+    others: np.ndarray
+
+    @classmethod
+    def of(cls, votes: Votes, users: np.ndarray, items: np.ndarray) -> "Opinions":
+        return cls(votes, users, items, ~votes.mask(users))
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return self.votes.rows_of_items(self.items)
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """For each of the `rows`, its item's place in `items`."""
+        return np.repeat(np.arange(len(self.items)), self.votes.item_counts[self.items])
+
+    @cached_property
+    def sides(self) -> tuple[np.ndarray, np.ndarray]:
+        """Masks over `rows`: the group's, and the others'."""
+        raters = self.votes.user_codes[self.rows]
+        return self.votes.mask(self.users)[raters], self.others[raters]
+
+    @cached_property
+    def tallies(self) -> list[np.ndarray]:
+        """For each side, items by levels."""
+        shape = len(self.items), self.votes.n_levels
+        cells = self.places * shape[1] + self.votes.levels[self.rows]
+        return [np.bincount(cells, side, shape[0] * shape[1]).reshape(shape) for side in self.sides]
+
+    @cached_property
+    def sizes(self) -> list[np.ndarray]:
+        return [tally.sum(axis=1) for tally in self.tallies]
+
+    def means(self, per_rating: np.ndarray, side: np.ndarray) -> np.ndarray:
+        counts = np.bincount(self.places, side)
+        totals = np.bincount(self.places, per_rating[self.rows] * side)
+        return totals / np.where(counts, counts, np.nan)
+
+    @cached_property
+    def own(self) -> np.ndarray:
+        """Per item, the group's mean place on the scale."""
+        return self.means(self.votes.positions, self.sides[0])
+
+    @cached_property
+    def shifts(self) -> np.ndarray:
+        """Per item, the group's mean less the others'; less the site's, if nobody else rated it."""
+        others = self.means(self.votes.positions, self.sides[1])
+        return np.nan_to_num(self.own - np.nan_to_num(others, nan=self.votes.derived(_mean)))
+
+    @cached_property
+    def lifts(self) -> np.ndarray:
+        """Per item, by how many times the group multiplies its audience, less one."""
+        return self.sizes[0] / (self.sizes[1] + 1)
+
+
+def motive_odds(opinions: Opinions, settings: AuditSettings, odd: bool) -> float:
+    """The log Bayes factor for a motive, against honest agreement; minus infinity if none.
+
+    Counts hold no opinions to weigh, so there the answer is plus or minus infinity.
+    """
+    if opinions.votes.scale.counts:
+        return np.inf if _lifted(opinions, settings).any() and (odd or _bare(opinions)) else -np.inf
+    moved = _moved(opinions, settings)
+    if not moved.any():
+        return -np.inf
+    # Kind accounts, and fans, agree on many items without conspiring, so that counts as chance.
+    # Odd profiles get no such excuse for a single vote: the habit may be part of the script.
+    allowing = _dissent(opinions, allow_habits=True)
+    single = _dissent(opinions, allow_habits=False) if odd else allowing
+    on_one = logsumexp(single[moved]) - np.log(len(single))
+    on_many = (np.logaddexp(allowing, 0) - np.log(2)).sum()
+    return float(np.logaddexp(on_one, on_many) - np.log(2))
+
+
+def find_targets(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
+    """The places of the items that the group moves, clearest first. The others are its cover."""
+    n_own, n_others = opinions.sizes
+    if opinions.votes.scale.counts:
+        lifts = opinions.lifts * _lifted(opinions, settings)
+        order = np.argsort(-lifts, kind="stable")
+        return order[lifts[order] > 0]
+    signs, pulls = np.sign(opinions.shifts), np.abs(opinions.shifts)
+    moved = _moved(opinions, settings)
+    if not moved.any():
+        return np.flatnonzero(moved)
+    errors = opinions.votes.derived(_noise) * np.sqrt(1 / (n_own + 1) + 1 / (n_others + 1))
+    beyond_cover = signs * (opinions.own - np.nanmedian(opinions.own))
+    clarity = np.where(moved, pulls - errors + beyond_cover, -np.inf)
+    order = np.argsort(-clarity, kind="stable")
+    first = order[0]
+    # A mild move is a target's only if it goes the way of the clearest, on that side of the scale.
+    alike = (signs == signs[first]) & (signs * (opinions.own - 0.5) > 0)
+    sure = pulls - errors
+    chosen = (sure >= _CLEAR_SHIFT) | alike & (sure > 0)
+    chosen &= moved & ((2 * pulls >= pulls[first]) | (beyond_cover >= _CLEAR_SHIFT))
+    chosen[first] = True
+    return order[chosen[order]]
+
+
+def _moved(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
+    enough = opinions.sizes[0] >= settings.fewest_members - 1
+    return enough & (np.abs(opinions.shifts) >= max(settings.margin, 1e-9))
+
+
+def _dissent(opinions: Opinions, allow_habits: bool) -> np.ndarray:
+    """Per item, the log Bayes factor of a scripted vote, in any narrow band of levels.
+
+    Honest members would rate as the others do, as far as the others' few ratings tell.
+    """
+    votes, (own, others), (n_own, n_others) = opinions.votes, opinions.tallies, opinions.sizes
+    prior = votes.derived(_prior_ratings)
+    chances = (others + prior * votes.usual) / (n_others + prior)[:, None]
+    bands = _bands(votes.n_levels)
+    chance = chances @ bands
+    if allow_habits:
+        elsewhere = votes.level_counts[opinions.users].sum(axis=0) - own.sum(axis=0)
+        by_habit = chances * (elsewhere / votes.usual + _MOST_TELLING)
+        liked = np.linspace(0, 1, votes.n_levels) >= LIKED_FROM
+        as_fans = by_habit * np.where(liked, 1, 1 / _MOST_TELLING)
+        for leaning in by_habit, as_fans:
+            chance = np.maximum(chance, leaning @ bands / leaning.sum(axis=1, keepdims=True))
+    chance = np.clip(chance, 1e-9, 1 - 1e-9)
+    weight = 1 / (1 / (n_others + prior) + 1 / _MOST_TELLING)[:, None]
+    hits = own @ bands
+
+    def likelihood(a: np.ndarray | float, b: np.ndarray | float) -> np.ndarray:
+        return betaln(hits + a, n_own[:, None] - hits + b) - betaln(a, b)
+
+    ratios = likelihood(*_SCRIPTED) - likelihood(weight * chance, weight * (1 - chance))
+    ratios[hits <= chance * n_own[:, None]] = -_MOST_TELLING
+    return logsumexp(ratios, axis=1) - np.log(bands.shape[1])
+
+
+def _bands(n_levels: int) -> np.ndarray:
+    """Levels by bands: every run of levels that covers at most two fifths of the scale."""
+    levels, widths = np.arange(n_levels), range(1, max(2 * n_levels // 5, 1) + 1)
+    runs = [(low, low + width) for width in widths for low in range(n_levels - width + 1)]
+    return np.array([(low <= levels) & (levels < high) for low, high in runs], dtype=float).T
+
+
+def _lifted(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
+    """On counts: the items whose audience the group raises far more than it does with its others.
+
+    Fans of an album, or a separate market, are much of the audience of all that they choose.
+    """
+    votes = opinions.votes
+    chosen = votes.item_codes[votes.rows_of_users(opinions.users)]
+    own = np.bincount(chosen)[chosen]
+    typical = np.median(own / (votes.item_counts[chosen] - own + 1))
+    enough = opinions.sizes[0] >= settings.fewest_members
+    return enough & (opinions.lifts >= max(_LEAST_LIFT, _STANDS_OUT * typical))
+
+
+def _bare(opinions: Opinions) -> bool:
+    """Whether the shared items are most of what the accounts have."""
+    return bool(2 * opinions.sizes[0].sum() > opinions.votes.user_counts[opinions.users].sum())
+
+
+def _mean(votes: Votes) -> float:
+    return float(votes.positions.mean())
+
+
+def _noise(votes: Votes) -> float:
+    return float(votes.positions.std())
+
+
+def _prior_ratings(votes: Votes) -> float:
+    """For how many ratings the site's usual levels count, by how much its items differ."""
+    counts, usual = votes.item_counts, votes.usual
+    if votes.n_levels == 1 or counts.max() < 2:
+        return 1.0
+    # How much likelier two ratings of one item are to be equal than any two.
+    tally, pairs = votes.tally[counts > 1], (counts * (counts - 1.0))[counts > 1]
+    equal = np.average((tally * (tally - 1.0)).sum(axis=1) / pairs, weights=np.log(pairs))
+    excess = (equal - usual @ usual) / (1 - usual @ usual)
+    return float(np.clip(1 / max(excess, 1e-9) - 1, 1, _MOST_TELLING))

@@ -1,0 +1,67 @@
+"""How an item's ratings spread over the levels, as learned from the file."""
+
+import numpy as np
+
+from shilltest.auditing.votes import Votes
+
+_FEWEST_RATINGS = 5
+_FITTED_ITEMS = 200
+_ANY_TOTAL = 100.0  # the variance that all of an item's log counts share
+# Standard deviations, between items, of the slope, the bend and the roughness of log counts.
+_SPREADS = (0.7, 1.0, 1.5, 2.2), (0.2, 0.3, 0.45, 0.7, 1.0), (0.12, 0.2, 0.3, 0.5, 0.8)
+
+
+class RatingShapes:
+    """What the ratings of an item look like in this data set.
+
+    An item's log counts over the levels are the usual shape, tilted by its quality, bent by how
+    much it divides people, and a little rough. All three vary normally between items.
+    """
+
+    def __init__(self, votes: Votes) -> None:
+        tally = votes.tally
+        self._used = tally.sum(axis=0) > 0
+        usual = (tally / votes.item_counts[:, None] * np.log(votes.item_counts)[:, None]).sum(0)
+        self._usual = np.log(usual[self._used] + 0.5)
+        self._usual -= np.log(np.exp(self._usual).sum())
+        sample = tally[np.argsort(-votes.item_counts, kind="stable")[:_FITTED_ITEMS]]
+        places = np.linspace(-1, 1, votes.n_levels)[self._used]
+        tilt, bend = np.outer(places, places), np.outer(places**2, places**2)
+        parts = np.array([tilt, bend, np.eye(len(places))])
+        spreads = np.array([choices[2] for choices in _SPREADS])
+        for part in 2, 1, 0, 2:
+            candidates = np.tile(spreads, (len(_SPREADS[part]), 1))
+            candidates[:, part] = _SPREADS[part]
+            covariances = _ANY_TOTAL + np.tensordot(candidates**2, parts, 1)
+            best = np.argmin([self._misfit(sample, covariance) for covariance in covariances])
+            spreads, self._covariance = candidates[best], covariances[best]
+
+    def compare(self, tally: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For rows of counts: each level's excess as a z-score, and its expected count."""
+        scores, expected = np.zeros(tally.shape), np.full(tally.shape, 0.5)
+        gaps, precision = self._gaps(tally, self._covariance)
+        pull = np.einsum("ijk,ik->ij", precision, gaps)
+        own = np.einsum("ijj->ij", precision)
+        scores[:, self._used] = pull / np.sqrt(own)
+        expected[:, self._used] = (tally[:, self._used] + 0.5) * np.exp(-pull / own)
+        return scores, expected
+
+    def _gaps(self, tally: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        counts = tally[:, self._used] + 0.5
+        gaps = np.log(counts / counts.sum(axis=1, keepdims=True)) - self._usual
+        return gaps, np.linalg.inv(covariance + np.eye(counts.shape[1]) / counts[:, None])
+
+    def _misfit(self, tally: np.ndarray, covariance: np.ndarray) -> float:
+        gaps, precision = self._gaps(tally, covariance)
+        distances = np.einsum("ij,ijk,ik->i", gaps, precision, gaps)
+        # Capped, so that a few attacked items cannot make spikes look ordinary.
+        capped = np.minimum(distances, 3 * len(covariance))
+        return float((capped - np.linalg.slogdet(precision)[1]).sum())
+
+
+def spikes(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
+    """Items by levels: the surprise of each count, and what the other levels predict for it."""
+    scores, expected = np.zeros(votes.tally.shape), votes.tally.astype(float)
+    rated = votes.tally.max(axis=1) >= _FEWEST_RATINGS
+    scores[rated], expected[rated] = votes.derived(RatingShapes).compare(votes.tally[rated])
+    return np.where(votes.tally >= _FEWEST_RATINGS, np.maximum(scores, 0) ** 2 / 2, 0), expected
