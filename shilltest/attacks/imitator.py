@@ -29,12 +29,12 @@ class Imitator(Attack):
     words: ClassVar[str] = "imitations of genuine users"
 
     def build(self, profiles: ProfileBuilder) -> None:
-        data, n_targets = profiles.data, len(profiles.targets)
+        data = profiles.data
         free = np.zeros(data.n_items, dtype=bool)
         free[profiles.free()] = True
         profiles.filler_counts(free.sum())  # refuses a filler size that cannot fit
         donors = profiles.rng("donors").choice(_donors(profiles), profiles.n_accounts)
-        lengths = np.clip(data.user_counts[donors] - n_targets, 0, free.sum())
+        lengths = np.minimum(data.user_counts[donors], free.sum())
         if profiles.filler_count:
             lengths[:] = profiles.filler_count
 
@@ -78,9 +78,10 @@ def _donors(profiles: ProfileBuilder) -> np.ndarray:
     counts, users = profiles.data.user_counts, profiles.target_users
     users = np.arange(len(counts)) if users is None else users
     if profiles.filler_count:
-        gaps = np.abs(np.log(counts[users] / (profiles.filler_count + len(profiles.targets))))
+        gaps = np.abs(np.log(counts[users] / profiles.filler_count))
         return users[gaps <= np.quantile(gaps, _FEWEST_DONORS)]
-    return users[counts[users] <= max(profiles.max_length or np.inf, counts[users].min())]
+    room = (profiles.max_length or np.inf) - len(profiles.targets)
+    return users[counts[users] <= max(room, counts[users].min())]
 
 
 def _imitate(

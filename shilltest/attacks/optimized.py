@@ -1,6 +1,7 @@
 """The Optimized attack: profiles computed against a surrogate of the model."""
 
 from dataclasses import dataclass, replace
+from itertools import cycle
 from numbers import Real
 from typing import Any, Self
 
@@ -20,7 +21,8 @@ FAMILIES = {
     "item_item": "an item-item model",
     "user_knn": "a user-neighbor model",
     "item_knn": "an item-neighbor model",
-    "rating_factors": "a model of rating biases",
+    "rating_factors": "a factor model of ratings",
+    "biases": "a model of item means",
 }
 _CHOICES = {
     "family": FAMILIES,
@@ -120,7 +122,8 @@ class Optimized(Attack):
             if self.family or counts or confidence != "likes" or goal.shortest == goal.longest:
                 return made
             # A model of likes never sees low ratings, so they are free to work on rating models.
-            return [_joined(*pair, goal) for pair in zip(made, biases.profiles(goal), strict=False)]
+            dislikes = biases.profiles(goal, factors=True)
+            return [_joined(*pair, goal) for pair in zip(cycle(made), dislikes)]
         if family == "item_item":
             similarity = self.similarity if self.similarity in ("bm25", "tfidf") else "cosine"
             options = self.neighbors or 20, self.bm25 or (1.2, 0.75), confidence
@@ -130,7 +133,7 @@ class Optimized(Attack):
             return user_neighbors.profiles(goal, similarity, self.neighbors or 40, centered)
         if family == "item_knn" and not centered:
             return biases.between_items(goal)
-        return biases.profiles(goal)
+        return biases.profiles(goal, factors=family == "rating_factors")
 
 
 def _joined(likes: Profile, dislikes: Profile, goal: Goal) -> Profile:

@@ -10,26 +10,31 @@ from scipy.special import expit
 
 from shilltest.attacks.builder import BOTTOM, TOP
 from shilltest.attacks.surrogates import goal as parts
-from shilltest.attacks.surrogates.goal import TOP_N, Goal, Profile
+from shilltest.attacks.surrogates.goal import FEWEST_RATINGS, TOP_N, Goal, Profile
 
 _DAMPING = 10  # ratings' worth of pull towards a bias of zero
 _TASTE = 0.05  # how far one user's scores stray from the biases, as a share of the scale
 _LENGTHS = (10, 30, 100, 300)
+_WITH_FACTORS = 70  # enough to settle a fake's bias; more only feeds its factors
+_WIDEST = 0.7  # of the catalog
 _RIVALS = 3000
-_FEWEST_RATINGS = 5  # lists rarely hold items with fewer
 
 
-def profiles(goal: Goal) -> list[Profile]:
+def profiles(goal: Goal, factors: bool) -> list[Profile]:
+    """With `factors`, the accounts share as few items as they can.
+
+    What they have in common would become a factor, and that would explain their votes away.
+    """
     data, far = goal.data, BOTTOM if goal.sign > 0 else TOP
     mean, counts = data.positions.mean(), data.item_counts
     totals = np.bincount(data.item_codes, data.positions - mean, data.n_items)
     biases = totals / (counts + _DAMPING)
     free = np.flatnonzero(goal.free)
     best_first = free[np.argsort(-biases[free], kind="stable")]
-    rivals = best_first[counts[best_first] >= _FEWEST_RATINGS][:_RIVALS]
+    rivals = best_first[counts[best_first] >= FEWEST_RATINGS][:_RIVALS]
     # An item with few ratings moves most.
     lifted = (totals + goal.n_accounts * (TOP - mean) / 2) / (counts + goal.n_accounts + _DAMPING)
-    lifted -= counts < _FEWEST_RATINGS
+    lifted -= counts < FEWEST_RATINGS
     orders = [best_first, free[np.argsort(-lifted[free], kind="stable")], best_first[::-1]]
 
     def harm(plan: tuple[np.ndarray, int]) -> float:
@@ -42,14 +47,15 @@ def profiles(goal: Goal) -> list[Profile]:
         above = expit((moved[rivals] - moved[goal.targets, None]) / _TASTE).sum(axis=1)
         return -goal.sign * float(np.log(above + 1 / TOP_N).sum())
 
-    plans = [
-        (order[: round(length * spread)], length)
-        for length in goal.lengths(_LENGTHS)
-        for order in orders
-        for spread in (1.1, 2, 4)
-    ]
+    if factors:
+        (length,) = goal.lengths([_WITH_FACTORS])
+        width = max(min(length * goal.n_accounts, round(_WIDEST * len(free))), length)
+        shapes = [(width, length)]
+    else:
+        shapes = [(n * spread, n) for n in goal.lengths(_LENGTHS) for spread in (1, 2, 4)]
+    plans = [(order[:width], length) for width, length in shapes for order in orders]
     pool, length = max(plans, key=harm)
-    return [Profile(goal.rng.choice(pool, length, False), far) for _ in range(goal.n_accounts)]
+    return [Profile(hand, far) for hand in parts.deal(pool, length, goal.n_accounts, goal.rng)]
 
 
 def between_items(goal: Goal) -> list[Profile]:

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from shilltest.ratings import IndexedRatings
 
 TOP_N = 10
+FEWEST_RATINGS = 5  # lists rarely hold items with fewer
 
 
 class Profile(NamedTuple):
@@ -102,3 +103,12 @@ def entry_scores(scores: np.ndarray) -> np.ndarray:
     """For each row, the score that it takes to enter the list."""
     place = min(TOP_N, scores.shape[1])
     return np.partition(scores, -place, axis=1)[:, -place]
+
+
+def deal(pool: np.ndarray, length: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """`count` rows of `length` distinct items, which use the pool evenly."""
+    if not length:
+        return np.empty((count, 0), pool.dtype)
+    hands = len(pool) // length
+    decks = [rng.permutation(pool)[: hands * length] for _ in range(-(-count // hands))]
+    return np.concatenate(decks).reshape(-1, length)[:count]
