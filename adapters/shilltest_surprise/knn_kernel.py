@@ -65,10 +65,10 @@ def _fill(rows: np.ndarray, ascending: np.ndarray, weights: np.ndarray, ranks: n
 
 
 @kernel(inline="always")
-def _count_below(ranks: np.ndarray, raters: np.ndarray, limit: Any) -> Any:
+def _count_below(ranks: np.ndarray, n: int, limit: Any) -> Any:
     count = zeros(ranks)
-    for at in range(len(raters)):
-        count += load(ranks, raters[at]) < limit
+    for at in range(n):
+        count += load(ranks, at) < limit
     return count
 
 
@@ -87,22 +87,25 @@ def weighted_means(
 ) -> np.ndarray:
     """ys by lanes: the similarity-weighted mean value of the k nearest raters, or `fallback`."""
     means = np.empty((len(ys), LANES))
+    own_ranks = np.empty((np.diff(starts).max(), LANES), ranks.dtype)
     zero, top_bit = zeros(ranks), 1 << int(np.log2(unranked))
     for row in range(len(ys)):
         start, end = starts[ys[row]], starts[ys[row] + 1]
         own, own_values = raters[start:end], values[start:end]
+        for at in range(len(own)):  # side by side, they stay in the fastest cache
+            store(own_ranks, at, load(ranks, own[at]))
         # The k-th rank, and how many raters of that rank are among the k.
         kth, quota, bit = zero, zero + k, top_bit
         if len(own) <= k:
             kth, quota, bit = zero + unranked, zero, 0
         while bit:
-            count = _count_below(ranks, own, kth + bit)
+            count = _count_below(own_ranks, len(own), kth + bit)
             kth = where(count < k, kth + bit, kth)
             quota = where(count < k, zero + k - count, quota)
             bit >>= 1
         total = weight = zeros(weights)
         for at in range(len(own)):
-            rank = load(ranks, own[at])
+            rank = load(own_ranks, at)
             share = where(rank < kth + (zero < quota), load(weights, own[at]), 0.0)
             quota -= rank == kth
             weight += share
@@ -111,7 +114,7 @@ def weighted_means(
         if min_k > min(k, len(own)):
             mean = zeros(weights) + fallback
         elif min_k > 1:
-            positive = _count_below(ranks, own, zero + unranked)
+            positive = _count_below(own_ranks, len(own), zero + unranked)
             mean = where(zero + (min_k - 1) < positive, mean, fallback)
         store(means, row, mean)
     return means

@@ -55,7 +55,9 @@ class _Bands:
         starts, xs, _ = self._lists.rows
         ys = np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
         bands = (xs.max() - xs) // self._band
-        order = stable_order(bands)
+        order = stable_order(xs.max() - xs)
+        for key in ys, bands:
+            order = order[stable_order(key[order])]
         pairs, ys, bands = self._lists.pairs[order].tolist(), ys[order], bands[order]
         firsts = np.flatnonzero(np.diff(ys, prepend=-1) | np.diff(bands, prepend=-1))
         so_far: list[list[Pair]] = [[] for _ in self._lists]
