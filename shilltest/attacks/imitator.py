@@ -11,6 +11,8 @@ from shilltest.attacks.remembering import remembered
 from shilltest.ratings import IndexedRatings
 
 _NEIGHBORS = 40
+_CONFORMITY = (0, 0.5, 1, 2, 4)  # powers of an item's support among the neighbors
+_SPARES = 3  # items of like popularity from anywhere, for each of the donor's
 _MOST_CO_RATINGS = 30_000  # read for one account's neighbors, from its rarest items up
 _BANDS_PER_DOUBLING = 2
 _FEWEST_DONORS = 0.1  # with a filler size: the share of users, nearest in length, to imitate
@@ -33,7 +35,9 @@ class Imitator(Attack):
         free = np.zeros(data.n_items, dtype=bool)
         free[profiles.free()] = True
         profiles.filler_counts(free.sum())  # refuses a filler size that cannot fit
-        donors = profiles.rng("donors").choice(_donors(profiles), profiles.n_accounts)
+        donors = np.resize(
+            profiles.rng("donors").permutation(_donors(profiles)), profiles.n_accounts
+        )
         lengths = np.minimum(data.user_counts[donors], free.sum())
         if profiles.filler_count:
             lengths[:] = profiles.filler_count
@@ -89,10 +93,12 @@ def _imitate(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Items; for each, the donor's row whose rating it gets, and a genuine row of that item."""
     catalog, own = _catalog(data), _rows_of(data, donor)
+    if not length:
+        return own[:0], own[:0], own[:0]
     slots = np.resize(rng.permutation(own), length)
     # Counted without the donor, as a newcomer would find them.
     popularity = data.item_counts[data.item_codes[slots]] - 1
-    seen = _choose(data, _offered(data, donor, popularity, rng), popularity, free)
+    seen = _choose(data, donor, slots, popularity, free, rng)
     items = data.item_codes[seen]
     if len(items) < length:
         rest = rng.choice(np.setdiff1d(np.flatnonzero(free), items), length - len(items), False)
@@ -102,30 +108,68 @@ def _imitate(
     others = catalog.totals[data.item_codes[slots]] - (data.positions[slots] - catalog.mean)
     slots = slots[np.argsort(others / (popularity + _PRIOR_RATINGS), kind="stable")]
     standing = catalog.totals[items] / (data.item_counts[items] + _PRIOR_RATINGS)
-    places = np.arange(length) + rng.uniform(-1, 1, length) * (1 + length / 20)
+    places = np.arange(length) + rng.uniform(-1, 1, length) * (1 + length / 40)
     rated_as = np.empty_like(slots)
     rated_as[np.argsort(standing, kind="stable")] = slots[np.argsort(places)]
     return items, rated_as, seen
 
 
-def _offered(
-    data: IndexedRatings, donor: int, popularity: np.ndarray, rng: np.random.Generator
+def _choose(
+    data: IndexedRatings,
+    donor: int,
+    slots: np.ndarray,
+    popularity: np.ndarray,
+    free: np.ndarray,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """Rows to take items from: the neighbors', in a weighted random order, then spare ones."""
-    catalog = _catalog(data)
+    """A genuine row for each chosen item, with as many in each band of popularity as the donor.
+
+    Of several draws, from idle to conformist, the one is kept that overlaps with its nearest
+    users as much as the donor does with its own. So no account is a twin, and none a stranger.
+    """
     neighbors, likeness = _neighbors(data, donor)
     counts = data.user_counts[neighbors]
-    rows = data.rows_by_user[_ranges(data.user_starts[neighbors], counts)]
-    rows = rows[np.argsort(rng.exponential(size=len(rows)) / np.repeat(likeness**2, counts))]
+    theirs = data.rows_by_user[_ranges(data.user_starts[neighbors], counts)]
+    owners = np.repeat(np.arange(len(neighbors)), counts)
+    rows = np.concatenate([theirs, _spares(data, popularity, rng), slots])
+    items, first, number = np.unique(data.item_codes[rows], return_index=True, return_inverse=True)
+    offered, own = number[: len(theirs)], number[len(rows) - len(slots) :]
+    support = np.bincount(offered, likeness[owners] ** 2, len(items))
+    support = np.log(support + 0.1 * likeness.min(initial=1) ** 2)
+    luck = rng.gumbel(size=len(items))
 
-    wanted = np.tile(np.maximum(popularity, 1), 3)
-    first = np.searchsorted(catalog.sorted_counts, wanted * 0.85)
-    last = np.searchsorted(catalog.sorted_counts, wanted * 1.15, side="right")
-    spare = catalog.by_popularity.take(
+    bands = np.where(free[items], _band(data.item_counts[items]), -1)
+    wanted = np.bincount(_band(popularity), minlength=bands.max(initial=0) + 1)
+    # Grouped by band, each group's first few are wanted. A shortfall is met at random.
+    grouped = np.sort(bands)
+    in_quota = np.arange(len(items)) - np.searchsorted(grouped, grouped) < wanted[grouped]
+    gaps = np.abs(grouped - _band(popularity).mean()) + rng.random(len(items))
+    places = np.argsort(np.where(in_quota, 0, gaps)[grouped >= 0], kind="stable")[: len(slots)]
+    places += np.count_nonzero(grouped < 0)
+
+    def overlaps(chosen: np.ndarray, with_donor: bool) -> np.ndarray:
+        held = np.zeros(len(items))
+        held[chosen] = 1
+        shared = np.bincount(owners, held[offered], len(neighbors))
+        twin = with_donor * held[own].sum()
+        jaccard = np.append(shared / (len(slots) + counts - shared), twin / (2 * len(own) - twin))
+        return np.array([jaccard.max(), np.sort(jaccard)[-10:].mean()])
+
+    genuine = overlaps(own, with_donor=False)
+    draws = (np.argsort(1e3 * bands - power * support - luck)[places] for power in _CONFORMITY)
+    best = min(draws, key=lambda draw: np.abs(overlaps(draw, with_donor=True) - genuine).sum())
+    return rows[first[rng.permutation(best)]]
+
+
+def _spares(data: IndexedRatings, popularity: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Random rows of random items with about these numbers of ratings."""
+    catalog, wanted = _catalog(data), np.tile(np.maximum(popularity, 1), _SPARES)
+    first = np.searchsorted(catalog.sorted_counts, np.ceil(wanted * 0.85).astype(np.intp))
+    last = np.searchsorted(catalog.sorted_counts, (wanted * 1.15).astype(np.intp), side="right")
+    items = catalog.by_popularity.take(
         rng.integers(first, np.maximum(last, first + 1)), mode="clip"
     )
-    picks = catalog.starts[spare] + rng.integers(data.item_counts[spare])
-    return np.concatenate([rows, catalog.rows[picks]])
+    return catalog.rows[catalog.starts[items] + rng.integers(data.item_counts[items])]
 
 
 def _neighbors(data: IndexedRatings, donor: int) -> tuple[np.ndarray, np.ndarray]:
@@ -136,23 +180,10 @@ def _neighbors(data: IndexedRatings, donor: int) -> tuple[np.ndarray, np.ndarray
     shared = np.bincount(data.user_codes[catalog.rows[_ranges(catalog.starts[items], counts)]])
     shared[donor : donor + 1] = 0
     users = np.flatnonzero(shared)
+    users = users[shared[users] < data.user_counts[users]]  # the others have nothing to offer
     likeness = shared[users] / np.sqrt(data.user_counts[users])
     nearest = np.argsort(-likeness, kind="stable")[:_NEIGHBORS]
     return users[nearest], likeness[nearest]
-
-
-def _choose(
-    data: IndexedRatings, offered: np.ndarray, popularity: np.ndarray, free: np.ndarray
-) -> np.ndarray:
-    """The first offered rows of distinct items, as many in each band of popularity as wanted."""
-    offered = offered[free[data.item_codes[offered]]]
-    offered = offered[np.sort(np.unique(data.item_codes[offered], return_index=True)[1])]
-    bands = _band(data.item_counts[data.item_codes[offered]])
-    order = np.argsort(bands, kind="stable")
-    place = np.empty(len(offered), dtype=np.intp)
-    place[order] = np.arange(len(offered)) - np.searchsorted(bands[order], bands[order])
-    wanted = np.bincount(_band(popularity), minlength=bands.max(initial=0) + 1)
-    return offered[np.argsort(place >= wanted[bands], kind="stable")[: len(popularity)]]
 
 
 def _times(
