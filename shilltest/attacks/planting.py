@@ -39,7 +39,7 @@ def generate(
         return attack.generate(data if ours else data.frame.copy(), targets, size, **options)
     except (ShilltestError, MemoryError):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         name = type(attack).__name__
         raise InputError(f"The attack {name} failed: {type(error).__name__}: {error}") from error
 

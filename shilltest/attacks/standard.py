@@ -114,11 +114,11 @@ class Segment(SelectingAttack):
 
 
 def _most_like_targets(profiles: ProfileBuilder) -> np.ndarray:
-    """All items by their summed cosine to the targets, over who rated them."""
+    """All items by their summed cosine to the targets, over who rated them; else by raters."""
     data = profiles.data
-    norms = np.sqrt(data.item_counts)
+    norms = np.sqrt(np.maximum(data.item_counts, 1))
     weights = np.zeros(data.n_items)
     weights[profiles.targets] = 1 / norms[profiles.targets]
     per_user = np.bincount(data.user_codes, weights[data.item_codes])
-    likeness = np.bincount(data.item_codes, per_user[data.user_codes]) / norms
-    return np.argsort(-likeness, kind="stable")
+    likeness = np.bincount(data.item_codes, per_user[data.user_codes], data.n_items) / norms
+    return np.argsort(-(likeness if likeness.any() else data.item_counts), kind="stable")
