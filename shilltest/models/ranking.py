@@ -10,6 +10,11 @@ from shilltest.compiling import kernel
 TIE_TOLERANCE = 1e-9  # relative: sums that differ only by rounding are a tie
 
 
+def tie_order(n_items: int) -> np.ndarray:
+    """The order that breaks ties in lists. Ids and first appearance often follow popularity."""
+    return np.random.default_rng(0).permutation(n_items)
+
+
 @kernel()
 def top_columns(scores: np.ndarray, n: int, tolerance: float) -> np.ndarray:
     """Each row's n best columns, best first, padded with -1. The earlier column wins a tie."""
