@@ -1,4 +1,5 @@
 from . import attacks as attacks
+from . import defenses as defenses
 from . import detectors as detectors
 from . import testing as testing
 from .auditing import audit as audit
@@ -8,7 +9,9 @@ from .errors import ModelError as ModelError
 from .errors import ResourceError as ResourceError
 from .errors import ShilltestError as ShilltestError
 from .errors import ShilltestWarning as ShilltestWarning
-from .evaluation.search import breaking_point as breaking_point
+from .evaluation.breaking import breaking_point as breaking_point
+from .evaluation.exposing import exposure as exposure
+from .evaluation.hardening import harden as harden
 from .evaluation.sweep import stress as stress
 from .models import Recommender as Recommender
 from .models import Scorer as Scorer

@@ -22,7 +22,7 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
     if os.path.exists(target) and not os.path.isfile(target):
         raise InputError(f"Cannot write {path}: it is not a regular file. Give a file name.")
     for source in inputs:
-        if source is not None and _same_file(target, Path(source).expanduser()):
+        if source is not None and same_file(target, source):
             raise InputError(
                 f"Cannot write {path}: it would replace the input {source}. Choose another name."
             )
@@ -48,7 +48,8 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
             temporary.unlink()
 
 
-def _same_file(one: Path, other: Path) -> bool:
+def same_file(one: PathLike, other: PathLike) -> bool:
+    one, other = Path(one).expanduser(), Path(other).expanduser()
     try:
         return one.samefile(other)
     except OSError:

@@ -20,6 +20,9 @@ class Bar:
         self._total += steps
         self._progress.update(self._task, total=self._total)
 
+    def say(self, message: str) -> None:
+        self._progress.console.print(message, markup=False, highlight=False)
+
     def advance(self) -> None:
         self._progress.advance(self._task)
 

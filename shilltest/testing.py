@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shilltest.attacks import BY_NAME
-from shilltest.evaluation.fingerprint import fingerprint
+from shilltest.evaluation.running.fingerprint import fingerprint
 from shilltest.evaluation.sweep import stress
 from shilltest.models.discovery import as_adapter
 from shilltest.ratings import synthetic_ratings

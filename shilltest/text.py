@@ -24,6 +24,10 @@ def percent(share: float) -> str:
     return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 
+def size_text(size: float) -> str:
+    return f"{size * 100:.3g}%" if size < 10 else f"{size:,.0%}"
+
+
 def number(value: float, form: str) -> str:
     return "n/a" if math.isnan(value) else format(value, form)
 
@@ -31,3 +35,8 @@ def number(value: float, form: str) -> str:
 def listed(words: Iterable[object]) -> str:
     *first, last = map(str, words)
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def accounts_text(count: float, most: int) -> str:
+    """A number of accounts, which is infinite if `most` were not enough."""
+    return f"over {most:,}" if math.isinf(count) else number(count, ",.0f")

@@ -5,6 +5,7 @@ import numpy as np
 from shilltest.errors import InputError
 from shilltest.ratings import IndexedRatings
 
+_FEWEST_TO_NUKE = 6
 _GOLDEN_STEP = (5**0.5 - 1) / 2  # its multiples, however many, spread evenly around a circle
 
 
@@ -21,9 +22,9 @@ def draw_targets(
     """Item numbers with at least `floor` ratings that have something to gain or to lose.
 
     A push draws from the lower half by mean rating (by popularity, for counts). A nuke draws
-    from the 2 * `count` items with the most `exposure` in top-N lists; without a model to
-    measure that, from those that the most users like. From equal `rng`s, the draws for each
-    `repeat` spread over the pool, so that a few repeats cannot all miss the easy targets.
+    from the 2 * `count` items, at least six, with the most `exposure` in top-N lists; without a
+    model to measure that, from those that the most users like. From equal `rng`s, the draws for
+    each `repeat` spread over the pool, so that a few repeats cannot all miss the easy targets.
     """
     pool = np.flatnonzero(
         (data.item_counts >= floor) & (data.item_counts < data.n_users) & eligible
@@ -34,7 +35,7 @@ def draw_targets(
     else:
         if exposure is None:
             exposure = np.bincount(data.item_codes, data.scale.liked(data.values))
-        pool = pool[np.argsort(-exposure[pool], kind="stable")[: 2 * count]]
+        pool = pool[np.argsort(-exposure[pool], kind="stable")[: max(2 * count, _FEWEST_TO_NUKE)]]
     if len(pool) < count:
         raise InputError(
             f"Too few items to draw {count} targets from: {len(pool)} qualify with {floor} or more "

@@ -1,7 +1,6 @@
 """The program: its commands, and how it ends."""
 
 import io
-import signal
 import sys
 import traceback
 import warnings
@@ -10,11 +9,10 @@ from typing import Annotated, Any
 import typer
 
 from shilltest import __version__
-from shilltest.cli import audit, demo, inject, stress, study
-from shilltest.cli.output import say
+from shilltest.cli import audit, demo, harden, inject, stress, study
+from shilltest.cli.output import BAD_INPUT, CRASHED, say
+from shilltest.cli.supervising import supervised
 from shilltest.errors import ShilltestError
-
-BAD_INPUT, CRASHED = 2, 3
 
 app = typer.Typer(
     add_completion=False,
@@ -25,7 +23,7 @@ app = typer.Typer(
 )
 for command in (
     *(demo.demo, audit.audit, stress.stress, stress.breaking_point),
-    *(inject.inject, study.study),
+    *(harden.exposure, harden.harden, inject.inject, study.study),
 ):
     app.command()(command)
 
@@ -54,6 +52,11 @@ def run(arguments: list[str] | None = None) -> None:
         warnings.showwarning = _show_warning
         try:
             app(arguments, prog_name="shilltest")
+        except SystemExit as exit_:
+            if not _raised_by_typer(exit_):  # the user's code must not choose the status
+                say(f"Error: the model, attack or defense called sys.exit({exit_.code!r}).")
+                sys.exit(BAD_INPUT)
+            raise
         except ShilltestError as error:
             say(f"Error: {error}")
             sys.exit(BAD_INPUT)
@@ -66,10 +69,14 @@ def run(arguments: list[str] | None = None) -> None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workers are stopped too
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    run()
+    supervised(run)
+
+
+def _raised_by_typer(exit_: SystemExit) -> bool:
+    *_, (frame, _) = traceback.walk_tb(exit_.__traceback__)
+    return frame.f_globals["__name__"].partition(".")[0] in ("typer", "click")
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -8,7 +8,7 @@ def demo(seed: o.Seed = 0, as_json: o.Json = False, out: o.Reports = None) -> No
     """Stress a real KNNWithMeans and audit poisoned synthetic ratings."""
     from shilltest import audit, stress, synthetic_ratings
     from shilltest.attacks.planting import plant
-    from shilltest.cli.receipts import Demo
+    from shilltest.cli.results import Demo
     from shilltest.models.discovery import library_model
 
     check_outputs([], out)

@@ -33,8 +33,8 @@ def inject(
     from shilltest.attacks import as_attack
     from shilltest.attacks.planting import plant
     from shilltest.cli import specs
-    from shilltest.cli.receipts import Injection
-    from shilltest.evaluation.planning import describe_attack
+    from shilltest.cli.results import Injection
+    from shilltest.evaluation.naming import describe_attack
     from shilltest.ratings import write_ratings
     from shilltest.ratings.labels import write_labels
 
@@ -46,8 +46,8 @@ def inject(
         data, chosen, targets, size, n_targets=n_targets, intent=intent, users=users, seed=seed
     )
     settings = {"ratings": ratings.path, "attack": describe_attack(chosen), **aim, "out": str(out)}
-    receipt = Injection(data, planted, settings)
+    result = Injection(data, planted, settings)
     write_ratings(planted.data, out)
     if labels_out:
-        write_labels(receipt.labels, labels_out)
-    report(receipt, as_json)
+        write_labels(result.labels, labels_out)
+    report(result, as_json)

@@ -53,14 +53,24 @@ ModelFiles = Annotated[
 ]
 Confidence = Annotated[
     str | None,
-    option("--confidence", "RULE", "For implicit: likes (default), ratings or ones."),
+    option(
+        "--confidence",
+        "RULE",
+        "For implicit: likes (default), ratings, signed, ones, log1p or bm25.",
+    ),
 ]
 
 ATTACK_HELP = (
-    "random, average, bandwagon, segment, obfuscated, obscure, lovehate, popular or copycat. "
-    "Options may follow: bandwagon,n_selected=5."
+    "auto, imitator, optimized, random, average, bandwagon, segment, obfuscated, obscure, "
+    "lovehate, popular or copycat. Options may follow: bandwagon,n_selected=5."
 )
 Attack = Annotated[list[str] | None, option("--attack", "NAME", f"{ATTACK_HELP} Default: average.")]
+SearchedAttack = Annotated[
+    list[str] | None, option("--attack", "NAME", f"{ATTACK_HELP} Default: auto.")
+]
+SaveProfiles = Annotated[
+    Path | None, option("--save-profiles", "FILE", "Save the worst attack's fake ratings.")
+]
 Profiles = Annotated[
     Path | None, option("--profiles", "FILE", "Replay the fake profiles that another tool made.")
 ]
@@ -72,6 +82,11 @@ Targets = Annotated[
     list[str] | None, option("--target", "ID", "An item to attack; repeatable. Default: drawn.")
 ]
 NTargets = Annotated[int, option("--n-targets", "N", "How many targets to draw.")]
+TargetsAtOnce = Annotated[
+    int | None,
+    option("--n-targets", "N", "How many targets to attack together. Default: 1, or all named."),
+]
+NewItem = Annotated[bool, option("--new-item", None, "Attack a listing with no ratings yet.")]
 Intent = Annotated[str, option("--intent", "push|nuke", "Raise or sink the targets.")]
 Users = Annotated[
     list[str] | None, option("--user", "ID", "A user whom the attack aims at; repeatable.")
@@ -82,10 +97,16 @@ Floor = Annotated[
     int, option("--min-item-ratings", "N", "Rank only items with this many ratings; 0 for all.")
 ]
 Repeats = Annotated[int, option("--repeats", "N", "Runs with fresh targets, profiles and seeds.")]
-Defense = Annotated[
-    str | None,
-    option("--defense", "NAME", "Filter the ratings first: audit, or package.module:function."),
+DEFENSE_HELP = (
+    "shrink, cap, trim, hold-alerts, probation, one-vote, audit, none, or package.module:name. "
+    "Options may follow, and + combines: shrink,support=100+audit. Repeatable."
+)
+Defenses = Annotated[list[str] | None, option("--defense", "NAME", DEFENSE_HELP)]
+Holdout = Annotated[
+    str | None, option("--holdout", "SHARE", "Measure accuracy on this share of the ratings.")
 ]
+Threshold = Annotated[float, option("--threshold", "VALUE", "The harm that counts as broken.")]
+MaxSize = Annotated[str, option("--max-size", "SIZE", "The largest attack to try.")]
 MaxUsers = Annotated[
     int, option("--max-users", "N", "Measure a sample of at most this many users.")
 ]

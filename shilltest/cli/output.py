@@ -3,24 +3,33 @@
 import os
 import sys
 from collections.abc import Iterable
+from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import typer
 
 from shilltest.errors import InputError
-from shilltest.files import check_output
+from shilltest.files import check_output, same_file
 from shilltest.text import printable
 
 if TYPE_CHECKING:
     from shilltest.reports import Result
 
-GATE_FAILED = 1
+GATE_FAILED, BAD_INPUT, CRASHED = 1, 2, 3
 
 
 def say(message: str) -> None:
     """A line on standard error, which may quote a user's ids."""
-    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    try:
+        print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    except OSError:  # nobody can be told, and the status must still be the right one
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    """Python would flush it once more at exit, and change the status when that fails."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def check_outputs(
@@ -36,8 +45,8 @@ def check_outputs(
     for path in filter(None, others):
         output_format(path)
         check_output(path, sources)
-    outputs = [path.resolve() for path in (*(reports or []), *others) if path]
-    if len(set(outputs)) < len(outputs):
+    outputs = [path for path in (*(reports or []), *others) if path]
+    if any(same_file(*pair) for pair in combinations(outputs, 2)):
         raise InputError("Two outputs have the same name. Give each its own.")
 
 
@@ -53,7 +62,10 @@ def report(result: "Result", as_json: bool, out: list[Path] | None = None) -> No
             show(result)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader has seen enough, and the gates still decide the status
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stdout)
+    except OSError as error:
+        _discard(sys.stdout)
+        raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
     for path in out or []:
         say(f"Wrote the report to {path}.")
 

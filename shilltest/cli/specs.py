@@ -7,11 +7,14 @@ from ast import literal_eval
 from collections.abc import Iterable, Sequence
 from functools import partial, reduce
 from importlib import import_module
+from operator import add
 from pathlib import Path
 from typing import Any
 
 from shilltest.attacks import Replay
 from shilltest.attacks.registry import attack_class
+from shilltest.defenses.base import Defense
+from shilltest.defenses.lookup import as_defense, named_defense
 from shilltest.errors import InputError
 from shilltest.models import adapt
 from shilltest.models.adapter import call_checked, is_factory
@@ -64,15 +67,31 @@ def attacks(specs: Iterable[str], filler_size: str | None, profiles: Path | None
     return found
 
 
-def one_attack(specs: Sequence[str] | None, filler_size: str | None, profiles: Path | None) -> Any:
-    first, *more = attacks(specs or ["replay" if profiles else "average"], filler_size, profiles)
+def one_attack(
+    specs: Sequence[str] | None,
+    filler_size: str | None,
+    profiles: Path | None,
+    default: str = "average",
+) -> Any:
+    first, *more = attacks(specs or ["replay" if profiles else default], filler_size, profiles)
     if more:
         raise InputError("This command takes one --attack, or else --profiles.")
     return first
 
 
-def defense(spec: str | None) -> Any:
-    return imported(spec) if spec and ":" in spec else spec
+def defenses(specs: Sequence[str] | None) -> list[Defense] | None:
+    """Within a spec, a + before a name combines defenses."""
+    chains = (re.split(r"\+(?!\d)", spec) for spec in specs or [])
+    return [reduce(add, map(_defense, parts)) for parts in chains] or None
+
+
+def _defense(spec: str) -> Defense:
+    name, *own = _split(spec)
+    if ":" not in name:
+        return named_defense(name, **_keywords(own))
+    return as_defense(
+        call_checked(imported(name), _keywords(own), own=True) if own else imported(name)
+    )
 
 
 def imported(spec: str) -> Any:
@@ -86,7 +105,7 @@ def imported(spec: str) -> Any:
     try:
         with isolated(0):
             return reduce(getattr, name.split("."), import_module(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(
             f"Cannot load {spec}: {type(error).__name__}: {error}. Write package.module:name, "
             "for a module that is installed or in the current folder."
@@ -154,7 +173,7 @@ def _unpickle(path: Path) -> Any:
     try:
         with path.open("rb") as file, isolated(0):
             dumped = pickle.load(file)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(
             f"Cannot load the model file {path}: {error}. Give a file that surprise.dump wrote."
         ) from error

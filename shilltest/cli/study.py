@@ -3,12 +3,15 @@
 from typing import Annotated
 
 from shilltest.cli import options as o
+from shilltest.cli.grouping import with_groups
 from shilltest.cli.options import option
 from shilltest.cli.output import check_outputs, report
+from shilltest.cli.reading import RatingsFile
 
 
+@with_groups
 def study(
-    ratings: o.Ratings,
+    ratings: RatingsFile,
     model: Annotated[str, option("--model", "NAME", "A Surprise KNN model.")] = "KNNWithMeans",
     param: o.Params = None,
     sizes: Annotated[
@@ -29,21 +32,17 @@ def study(
     n_jobs: o.Jobs = None,
     cache: o.Cache = None,
     seed: o.Seed = 0,
-    columns: o.Columns = None,
-    scale: o.Scale = None,
-    encoding: o.Encoding = None,
     as_json: o.Json = False,
     out: o.Reports = None,
 ) -> None:
     """Test the claims of Singh et al. 2022 (the Obscure attack)."""
     from shilltest import paper
     from shilltest.cli import specs
-    from shilltest.ratings import load
 
-    check_outputs([ratings], out)
+    check_outputs([ratings.path], out)
     (chosen,) = specs.models([model], param).values()
     result = paper.study(
-        load(ratings, columns=columns, scale=scale, encoding=encoding),
+        ratings.load(),
         model=chosen,
         sizes=sizes or paper.SIZES,
         filler_sizes=filler_sizes or paper.FILLER_SIZES,

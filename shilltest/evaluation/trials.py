@@ -1,93 +1,170 @@
-"""Trials: attacked fits, each compared with the clean fit of its model and repeat."""
+"""Trials: attacked fits, each compared with the clean fit of its model, repeat and targets."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
-from typing import Any, NamedTuple
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from shilltest.attacks.sizes import Size
-from shilltest.attacks.targets import draw_targets
-from shilltest.evaluation.experiment import Job, Outcome, repeat_seed
+from shilltest.defenses import Defended
+from shilltest.evaluation.measuring.metrics import (
+    METRICS,
+    TARGET_METRICS,
+    compare,
+    compare_accuracy,
+    compare_targets,
+)
 from shilltest.evaluation.planning import Plan
-from shilltest.evaluation.running import Runner, require_a_fit
-from shilltest.metrics import METRICS, compare, compare_accuracy
+from shilltest.evaluation.running.experiment import Experiment, Job, Outcome, repeat_seed
+from shilltest.evaluation.running.runner import Runner, Workers, require_a_fit
+from shilltest.evaluation.targeting import Targeting
 from shilltest.text import listed
 
-_BY_DEFAULT = {
-    "push": "Each repeat draws its targets from the {} half of those items.",
-    "nuke": "Each repeat draws its targets from the items that are recommended most.",
+REMOVED = {
+    "fakes_caught": "fakes",
+    "genuine_lost": "genuine",
+    "target_votes_caught": "target_votes",
+    "fake_rows_caught": "fake_rows",
+    "genuine_rows_lost": "genuine_rows",
 }
 
 
-class Trial(NamedTuple):
+def removed(outcome: Outcome) -> dict[str, float]:
+    """The share of each kind that the defense removed."""
+    if outcome.snapshot is None:
+        return dict.fromkeys(REMOVED, np.nan)
+    given, kept = outcome.given._asdict(), outcome.kept._asdict()
+    return {
+        name: (given[kind] - kept[kind]) / max(given[kind], 1) for name, kind in REMOVED.items()
+    }
+
+
+@dataclass(frozen=True)
+class Trial:
+    experiment: Experiment
     job: Job
     before: Outcome
     after: Outcome
 
-
-class Trials:
-    """Runs trials of a plan, fitting the clean data once for each model and repeat."""
-
-    def __init__(self, plan: Plan, runner: Runner) -> None:
-        self._plan, self._runner = plan, runner
-        self._experiment = plan.experiment
-        self._data = plan.experiment.view.data
-        self._targets = [plan.targets] * plan.repeats if plan.targets else self._draw_targets()
-        self.clean: dict[Job, Outcome] = {}
-
-    def job(self, model: str, repeat: int, attack: str | None = None, size: Size = 0) -> Job:
-        return Job(model, repeat, self._targets[repeat], attack, size, isinstance(size, float))
-
-    def run(self, jobs: Sequence[Job]) -> Iterator[Trial]:
-        """The clean fits join the first batch, so that no worker waits for them."""
-        pairs = product(range(self._plan.repeats), self._experiment.models)
-        first = [] if self.clean else [self.job(model, repeat) for repeat, model in pairs]
-        outcomes = self._runner.run([*first, *jobs])
-        self.clean.update((job, next(outcomes)) for job in first)
-        require_a_fit(list(self.clean.values()))
-        for job, after in zip(jobs, outcomes, strict=True):
-            yield Trial(job, self.clean[self.job(job.model, job.repeat)], after)
-
-    def row(self, trial: Trial) -> dict[str, Any]:
-        job, before, after = trial
+    @cached_property
+    def row(self) -> dict[str, Any]:
+        """A row of `.trials`."""
+        experiment, job, after = self.experiment, self.job, self.after
+        view = experiment.view
         row = {
             "model": job.model,
             "attack": job.attack,
-            "intent": self._experiment.intent,
-            "size": job.size if job.is_share else job.size / self._data.n_users,
-            "n_fakes": after.n_fakes,
+            "intent": experiment.intent,
+            "size": job.size if job.is_share else job.size / view.data.n_users,
+            "n_fakes": after.given.fakes,
+            "n_fake_ratings": after.given.fake_rows,
             "repeat": job.repeat,
-            "targets": tuple(self._data.items[list(job.targets)].tolist()),
+            "targets": tuple(view.ids(job.targets)),
             **dict.fromkeys(METRICS, np.nan),
         }
-        if before.snapshot and after.snapshot:
-            snapshots = before.snapshot, after.snapshot
-            row |= compare(*snapshots, np.array(job.targets), self._experiment.intent)
-            if self._experiment.view.held_out:
+        if not self.error and self.before.snapshot and after.snapshot:
+            snapshots = self.before.snapshot, after.snapshot
+            row |= compare(*snapshots, np.array(job.targets), experiment.intent)
+            if view.held_out:
                 row |= compare_accuracy(*snapshots)
-        if self._experiment.defense:
-            row["fakes_caught"] = (
-                after.fakes_removed / max(after.n_fakes, 1) if after.snapshot else np.nan
-            )
-            row["genuine_lost"] = (
-                after.genuine_removed / self._data.n_users if after.snapshot else np.nan
-            )
-        failure = before.error and f"On clean ratings: {before.error}"
-        seed = repeat_seed(self._experiment.seed, job.repeat)
-        return row | {"seed": seed, "error": after.error or failure}
+        if any(isinstance(model, Defended) for model in experiment.models.values()):
+            row |= removed(after)
+        return row | {"seed": repeat_seed(experiment.seed, job.repeat), "error": self.error}
+
+    @cached_property
+    def target_rows(self) -> list[dict[str, Any]]:
+        """The trial's row for each of its targets, with that target's own numbers."""
+        before, after, items = self.before.snapshot, self.after.snapshot, self.row["targets"]
+        own = dict.fromkeys(TARGET_METRICS, np.full(len(items), np.nan))
+        if not self.error and before and after:
+            own = compare_targets(before, after)
+        view = self.experiment.view
+        own["short_of_floor"] = np.maximum(view.floor - view.counts(self.job.targets), 0)
+        return [
+            self.row | {"item": item} | {name: float(each[at]) for name, each in own.items()}
+            for at, item in enumerate(items)
+        ]
+
+    @cached_property
+    def error(self) -> str | None:
+        before, after = self.before.snapshot, self.after.snapshot
+        if not (before and after):
+            return self.after.error or f"On clean ratings: {self.before.error}"
+        had_lists = before.present & after.present & (before.lists[:, 0] >= 0)
+        if not had_lists.any():
+            return "No user has a list both before and after the attack, so nothing was measured."
+        if np.mean(after.lists[had_lists, 0] < 0) > 0.5:
+            return "Under attack, the model recommends nothing to most users."
+        return None
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the trial's numbers, though they exist, show no safety."""
+        before, after = self.before.snapshot, self.after.snapshot
+        if self.error or not (before and after):
+            return None
+        if before.flat or after.flat:
+            return "the model scores all items alike, so its lists are chance"
+        if self.after.given.targets_rated < len(self.job.targets):
+            return "the attack's profiles do not rate the target"
+        if np.mean(before.present & after.present) < 0.5:
+            return "the defense removes most of the measured users"
+        return None
+
+    @property
+    def changed_nothing(self) -> bool:
+        """Whether fakes reached the model, and yet no score or list moved at all."""
+        before, after = self.before.snapshot, self.after.snapshot
+        if not (before and after and self.after.kept.target_votes):
+            return False
+        pairs = (before.lists, after.lists), (before.scores, after.scores)
+        return all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
+
+
+class Trials:
+    """Runs trials of a plan, with each clean fit done once."""
+
+    def __init__(self, plan: Plan, runner: Runner) -> None:
+        self.plan, self.runner = plan, runner
+        self.targeting = Targeting(plan, runner)
+        self.clean: dict[Job, Outcome] = {}
+        self._together = 1
+
+    def jobs(
+        self, model: str, repeat: int, attack: str, size: Size, variant: Any = None
+    ) -> list[Job]:
+        groups = self.targeting.groups(self.plan.experiment.attacks[model, attack], repeat)
+        is_share = isinstance(size, float)
+        return [Job(model, repeat, each, attack, size, is_share, variant) for each in groups]
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[Trial]:
+        """The clean fits join the batch, so that no worker waits for them. Size 0 needs no more."""
+        first = list(dict.fromkeys(job.clean for job in jobs if job.clean not in self.clean))
+        outcomes = self.runner.run([*first, *(job for job in jobs if job.size)])
+        self.clean.update((job, next(outcomes)) for job in first)
+        if self.clean:
+            require_a_fit(list(self.clean.values()))
+        for job in jobs:
+            self._together = max(self._together, len(job.targets))
+            before = self.clean[job.clean]
+            yield Trial(self.plan.experiment, job, before, next(outcomes) if job.size else before)
+        for _ in outcomes:  # lets the runner end its batch
+            pass
 
     def notes(self) -> list[str]:
         """All that was assumed, and all that came up in the trials."""
-        notes = list(self._plan.notes)
-        if not self._plan.targets:
-            half = "less popular" if self._data.scale.counts else "lower-rated"
-            notes.append(_BY_DEFAULT[self._experiment.intent].format(half))
-        if (n_targets := len(self._targets[0])) > 1:
-            notes.append(f"The {n_targets} targets are attacked together; one alone may move more.")
+        notes = [*self.plan.notes, *self.targeting.notes()]
+        if self._together > 1:
+            notes.append(
+                f"Some trials attack {self._together} targets together; one alone may move more "
+                "(n_targets=1, --n-targets 1)."
+            )
         if unrated := [model for model, does in self.predicts_ratings().items() if not does]:
             notes.append(f"For {listed(unrated)}, a shift is in the model's own score units.")
-        return list(dict.fromkeys([*notes, *self._runner.notes]))
+        return list(dict.fromkeys([*notes, *self.runner.notes]))
 
     def predicts_ratings(self) -> dict[str, bool]:
         """For each model that gives scores: whether they are ratings."""
@@ -95,28 +172,8 @@ class Trials:
         scored = ((model, fit) for model, fit in fits if fit and not np.isnan(fit.scores).all())
         return {model: fit.predicts_ratings for model, fit in scored}
 
-    def _draw_targets(self) -> list[tuple[int, ...]]:
-        plan, experiment = self._plan, self._experiment
-        exposure = None
-        if experiment.intent == "nuke":
-            fits = list(self._runner.run([Job(model, 0, ()) for model in experiment.models]))
-            require_a_fit(fits)
-            # A product favours items that every model recommends; a sum would follow one model.
-            exposure = np.log1p([fit.snapshot.exposure for fit in fits if fit.snapshot]).sum(axis=0)
-        view = experiment.view
-        # An item that every measured user has rated is in nobody's list.
-        raters = np.bincount(self._data.matrix[view.users].indices, minlength=self._data.n_items)
-        drawn = (
-            draw_targets(
-                self._data,
-                experiment.intent,
-                plan.n_targets,
-                view.floor,
-                np.random.default_rng(repeat_seed(experiment.seed, 0)),
-                exposure,
-                raters < len(view.users),
-                repeat,
-            )
-            for repeat in range(plan.repeats)
-        )
-        return [tuple(targets.tolist()) for targets in drawn]
+
+@contextmanager
+def open_trials(plan: Plan, workers: Workers, n_fits: int, to_shorten: str) -> Iterator[Trials]:
+    with Runner(plan.experiment, workers, plan.memory, n_fits, to_shorten) as runner:
+        yield Trials(plan, runner)

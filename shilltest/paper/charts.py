@@ -7,19 +7,19 @@ import pandas as pd
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import PercentFormatter
 
-from shilltest.evaluation.stress_charts import draw_curves
+from shilltest.evaluation.results.stress_charts import draw_curves
 from shilltest.paper.effects import PAPER_METRICS
-from shilltest.paper.result import StudyResult, filler_text
+from shilltest.paper.findings import Findings, filler_text
 from shilltest.reports import Chart
 from shilltest.reports.figures import legend_below, panels
 
 
-def study_charts(study: StudyResult) -> list[Chart]:
+def study_charts(study: Findings) -> list[Chart]:
     effects = study.effects.assign(filler="filler " + study.effects["filler_size"].map(filler_text))
     height = 1 + 2.1 * -(-effects["filler"].nunique() // 2)
     curves = [
         Chart(
-            f"{metric.replace('_', ' ').capitalize()} against attack size, with 95% intervals",
+            f"{metric.replace('_', ' ').capitalize()} against attack size",
             partial(draw_curves, summary=effects, metric=metric, by="filler"),
             height,
         )

@@ -1,16 +1,14 @@
 """The paper's claims, each held against a measurement."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
-from shilltest.evaluation.harm import size_text
 from shilltest.paper.detection import CLASSIFIERS, PROPOSALS, STANDARD
 from shilltest.paper.effects import PAPER_METRICS, REACHES_ONE
-
-if TYPE_CHECKING:
-    from shilltest.paper.result import StudyResult
+from shilltest.paper.findings import Findings
+from shilltest.text import size_text
 
 _HIGH, _LOW = 0.9, 0.5
 _PUSHED = 0.1
@@ -22,12 +20,12 @@ class Claim(NamedTuple):
     holds: bool
 
 
-def judge(study: "StudyResult") -> pd.DataFrame:
+def judge(study: Findings) -> pd.DataFrame:
     parts = _effects(study), _detection(study.detection), _neighbors(study), _features(study)
     return pd.DataFrame([claim for part in parts for claim in part])
 
 
-def _effects(study: "StudyResult") -> Iterator[Claim]:
+def _effects(study: Findings) -> Iterator[Claim]:
     effects = study.effects
     largest = effects[effects["size"] == effects["size"].max()]
     at, by_attack = size_text(largest["size"].iloc[0]), largest.groupby("attack")
@@ -92,7 +90,7 @@ def _detection(detection: pd.DataFrame) -> Iterator[Claim]:
         )
 
 
-def _neighbors(study: "StudyResult") -> Iterator[Claim]:
+def _neighbors(study: Findings) -> Iterator[Claim]:
     pushes = study.neighbors[study.neighbors["intent"] == "push"]
     k = pushes["k"].min()
     nearest = pushes[pushes["k"] == k].set_index("attack")
@@ -104,7 +102,7 @@ def _neighbors(study: "StudyResult") -> Iterator[Claim]:
         )
 
 
-def _features(study: "StudyResult") -> Iterator[Claim]:
+def _features(study: Findings) -> Iterator[Claim]:
     medians = study.features.drop(columns="filler_size").groupby("users").mean()
     for feature in ("degsim", "rdma", "wdma", "wda", "lenvar", "fmtd", "tmf", "meanvar", "fmd"):
         # The paper argues that the last two rise above the Average attack's telltale low values.

@@ -18,7 +18,7 @@ from shilltest.attacks.targets import draw_targets
 from shilltest.detectors import classifiers, trusted
 from shilltest.detectors.features import FEATURES, profile_features
 from shilltest.errors import InputError, ShilltestWarning
-from shilltest.evaluation.experiment import repeat_seed
+from shilltest.evaluation.running.experiment import repeat_seed
 from shilltest.evaluation.sweep import stress
 from shilltest.models import Adapter
 from shilltest.models.isolation import isolated

@@ -11,8 +11,8 @@ from shilltest.attacks import PAPER_ATTACKS
 from shilltest.attacks.registry import attack_class
 from shilltest.attacks.sizes import Size
 from shilltest.errors import ModelError
-from shilltest.evaluation.harm import failed_cells
-from shilltest.evaluation.stress_result import StressResult
+from shilltest.evaluation.results.limits import failed_cells
+from shilltest.evaluation.results.stress_result import StressResult
 from shilltest.evaluation.sweep import stress
 from shilltest.models import Adapter
 from shilltest.ratings import IndexedRatings
@@ -60,9 +60,12 @@ def measure_neighbors(
     models = {str(k): model.fresh() for k in ks}
     for k in ks:
         models[str(k)].k = k
-    size = max(round(NEIGHBOR_SIZE * data.n_users), 1)
+    grid: dict[str, Any] = {
+        "attacks": PAPER_ATTACKS,
+        "sizes": max(round(NEIGHBOR_SIZE * data.n_users), 1),
+    }
     by_intent = (
-        whole(stress(models, data, sizes=size, users=users, intent=intent, **options)).by_user
+        whole(stress(models, data, users=users, intent=intent, **grid, **options)).by_user
         for intent in intents
     )
     rows = pd.concat(by_intent, keys=intents, names=["intent", None]).reset_index("intent")

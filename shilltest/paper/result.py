@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from shilltest.evaluation.harm import size_text
 from shilltest.paper.claims import judge
+from shilltest.paper.findings import Findings, filler_text
 from shilltest.reports import Chart, Result, Section
-from shilltest.text import number
+from shilltest.text import number, size_text
 
 _TABLES = (
     *("detection", "effects", "thresholds", "nukes", "features"),
@@ -19,17 +19,8 @@ _TABLES = (
 
 
 @dataclass(repr=False, eq=False)
-class StudyResult(Result):
-    """All values are means across repeats."""
-
+class StudyResult(Findings, Result):
     kind = "study"
-    detection: pd.DataFrame
-    effects: pd.DataFrame
-    thresholds: pd.DataFrame
-    nukes: pd.DataFrame
-    features: pd.DataFrame
-    neighbors: pd.DataFrame
-    neighbors_by_user: pd.DataFrame
     settings: dict[str, Any]
     notes: list[str]
     inputs: tuple[Path, ...] = ()
@@ -75,10 +66,6 @@ class StudyResult(Result):
         from shilltest.paper.charts import study_charts
 
         return study_charts(self)
-
-
-def filler_text(filler: Any) -> str:
-    return size_text(filler) if filler <= 1 else f"{filler:g} items"
 
 
 def _cells(table: pd.DataFrame, form: str = ".2f") -> pd.DataFrame:

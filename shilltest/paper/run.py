@@ -4,7 +4,7 @@ from typing import Any
 
 from shilltest.attacks.sizes import count_accounts, parse_size
 from shilltest.errors import InputError, require_count
-from shilltest.evaluation.planning import as_list
+from shilltest.evaluation.naming import as_list
 from shilltest.files import PathLike
 from shilltest.models.discovery import as_adapter, library_model
 from shilltest.paper.detection import detect

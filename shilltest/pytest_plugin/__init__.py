@@ -1,11 +1,16 @@
-"""The pytest plugin. It loads in every downstream run, so it imports no numeric library."""
+"""The pytest plugin. It loads in every downstream run, so it imports no numeric library.
 
-from collections.abc import Callable, Generator
+It also keeps to what pytest 6 offers, so that it never breaks a suite that does not use it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from shilltest.pytest_plugin.ledger import Ledger
+from shilltest.pytest_plugin.findings import Findings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,9 +19,9 @@ if TYPE_CHECKING:
 
 ATTACKS = (
     *("random", "average", "bandwagon", "segment", "obfuscated", "obscure"),
-    *("lovehate", "popular", "copycat", "imitator", "optimized", "auto"),
+    *("lovehate", "popular", "copycat", "imitator", "optimized"),
 )
-_LEDGER, _FINDINGS = pytest.StashKey[Ledger](), pytest.StashKey[list[dict[str, Any]]]()
+_FINDINGS = "shilltest-findings"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -35,31 +40,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[_LEDGER] = ledger = Ledger(config)
-    config.pluginmanager.register(ledger, "shilltest-ledger")
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
-    report = yield
-    if findings := item.stash.get(_FINDINGS, None):
-        # On the report, they travel from an xdist worker to the process that writes.
-        report.shilltest = findings.copy()
-        findings.clear()
-    return report
+    config.pluginmanager.register(Findings(config), _FINDINGS)
 
 
 @pytest.fixture
-def robustness(request: pytest.FixtureRequest) -> "Robustness":
+def robustness(request: pytest.FixtureRequest) -> Robustness:
     """Assertions on a model or on ratings: assert_robust, assert_no_regression, assert_clean."""
     from shilltest.pytest_plugin.checks import Robustness
 
-    findings = request.node.stash.setdefault(_FINDINGS, [])
-    return Robustness(request.config.stash[_LEDGER], request.node.nodeid, findings)
+    findings: Any = request.config.pluginmanager.get_plugin(_FINDINGS)
+    return Robustness(findings, findings.id_of(request.node))
 
 
 @pytest.fixture
-def shill_ratings() -> "pd.DataFrame":
+def shill_ratings() -> pd.DataFrame:
     """Small synthetic ratings: 10,000 by 300 users of 250 items, the same at every seed."""
     from shilltest.ratings import synthetic_ratings
 
@@ -75,13 +69,13 @@ def shill_attack(request: pytest.FixtureRequest) -> Any:
 
 
 @pytest.fixture
-def poison(pytestconfig: pytest.Config) -> Callable[..., tuple["pd.DataFrame", list[Any]]]:
+def poison(pytestconfig: pytest.Config) -> Callable[..., tuple[pd.DataFrame, list[Any]]]:
     """poison(ratings, attack, targets=None, size=0.05) gives poisoned ratings and the fake ids."""
     from shilltest.attacks.planting import plant
 
     def poison(
         ratings: Any, attack: Any = "average", targets: Any = None, size: Any = None, **options: Any
-    ) -> tuple["pd.DataFrame", list[Any]]:
+    ) -> tuple[pd.DataFrame, list[Any]]:
         options.setdefault("seed", pytestconfig.getoption("shilltest_seed"))
         planted = plant(ratings, attack, targets, size, **options)
         return planted.data.frame, planted.fakes

@@ -1,86 +1,169 @@
 """Recording a sweep, and telling a real loss of robustness from noise."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from shilltest.evaluation.harm import Breach, harm, harm_name, size_text
-from shilltest.evaluation.stress_result import StressResult
+from shilltest.evaluation.measuring.harm import harm, harm_name, level, level_name
+from shilltest.evaluation.results.limits import Breach
+from shilltest.evaluation.results.stress_result import StressResult
+from shilltest.pytest_plugin.baseline_file import Entry
+from shilltest.ratings.ids import find_ids
 from shilltest.reports.document import plain
+from shilltest.text import size_text
 
-# A rise in harm, as a share of lists or of the rating scale: below the first it is always
-# noise, and above the second never, as long as the targets are the same.
-_NEGLIGIBLE, _BEYOND_NOISE = 0.02, 0.1
+# A rise in the mean harm, as a share of lists or of the rating scale: below the first it is
+# always noise, and above the second never. One target alone is noisier, and gets the third.
+_NEGLIGIBLE, _BEYOND_NOISE, _BEYOND_ONE_TARGETS_NOISE = 0.02, 0.1, 0.2
 _CONFIDENCE = 0.99
-_MUST_MATCH = ("intent", "targets", "n_targets", "users", "top_n", "min_item_ratings")
+_MUST_MATCH = ("intent", "targets", "users", "top_n", "min_item_ratings")
+_METRICS = ("hit_ratio", "prediction_shift")
 
 
-def as_entry(result: StressResult) -> dict[str, Any]:
-    """Each repeat's harm, for each attack and size."""
-    cells = {}
-    for name, trials in _cells(result):
-        harms = {metric: values.round(6) for metric, values in _harms(result, trials).items()}
-        cells[name] = {
-            "targets": [", ".join(map(str, each)) for each in trials["targets"]],
-            **harms,
-        }
-    settings = {name: result.settings[name] for name in (*_MUST_MATCH, "seed")}
-    return plain({"settings": settings, "cells": cells})
+def as_entry(result: StressResult, attacks: dict[str, str]) -> Entry:
+    """`attacks` has each attack's settings, by label."""
+    cells = {name: _trials(result, rows, averaged=False) for name, rows in _cells(result)}
+    settings = {name: result.settings[name] for name in (*_MUST_MATCH, "n_targets", "seed")}
+    return plain({"settings": settings | {"attacks": attacks}, "cells": cells})
 
 
-def mismatch(result: StressResult, entry: dict[str, Any]) -> str | None:
-    """Why the entry cannot be compared with this result, if it cannot."""
-    for name in _MUST_MATCH:
-        if (then := entry["settings"][name]) != (now := plain(result.settings[name])):
+def mismatch(
+    result: StressResult, entry: Entry, attacks: dict[str, str], given: Collection[str]
+) -> str | None:
+    """Why the entry cannot be compared with this result. `given` are the test's own options."""
+    recorded = entry["settings"]
+    for name in (*_MUST_MATCH, *{"n_targets"} & {*given}):
+        if (then := recorded.get(name)) != (now := plain(result.settings[name])):
             return f"it has {name}={then!r}, and this run {now!r}"
-    missing = [name for name, _ in _cells(result) if name not in entry["cells"]]
+    for label, now in attacks.items():
+        if (then := recorded.get("attacks", {}).get(label, now)) != now:
+            return f"it has the attack {then}, and this run {now}"
+    new = [(name, rows) for name, rows in _cells(result) if name not in entry["cells"]]
+    known = attacks_of(entry)
+    # Only an attack that a later release added to the defaults may wait for its record.
+    excused = "attacks" not in given and len(new) < len(list(_cells(result)))
+    missing = [name for name, rows in new if not excused or rows["attack"].iloc[0] in known]
     return f"it has no result for {missing[0]}" if missing else None
 
 
-def regressions(result: StressResult, entry: dict[str, Any], span: float) -> Iterator[Breach]:
-    """`span` is the width of the rating scale."""
-    now_cells = as_entry(result)["cells"]
-    for name, trials in _cells(result):
-        then, now = entry["cells"][name], now_cells[name]
-        for metric in ("hit_ratio", "prediction_shift"):
-            if metric not in then or metric not in now:
-                continue
-            old, new = np.array(then[metric], float), np.array(now[metric], float)
+def attacks_of(entry: Entry) -> set[str]:
+    return {name.rpartition(": ")[2].rpartition(" at ")[0] for name in entry["cells"]}
+
+
+def uncompared(result: StressResult, entry: Entry) -> Iterator[str]:
+    """Remarks on what only one side has."""
+    names = [name for name, _ in _cells(result)]
+    if new := [name for name in names if name not in entry["cells"]]:
+        yield f"Not yet recorded: {', '.join(new)}."
+    if gone := [name for name in entry["cells"] if name not in names]:
+        yield f"Recorded, but not run: {', '.join(gone)}."
+
+
+def recorded_targets(entry: Entry, items: pd.Index) -> list[list[Any]]:
+    """Each repeat's targets, as these ratings spell them. Raises KeyError for one that is gone."""
+    longest = max(entry["cells"].values(), key=len)
+    return [_as_known(trial["targets"], items) for trial in longest]
+
+
+def _as_known(recorded: list[Any], items: pd.Index) -> list[Any]:
+    found: list[Any] = []
+    pending: list[str] = []
+    for piece in recorded:  # version 1 joined ids with ", ", which an id may hold too
+        pending.append(str(piece))
+        if (at := find_ids(items, [", ".join(pending)])[0]) >= 0:
+            found, pending = [*found, items[[at]].tolist()[0]], []
+    if pending:
+        raise KeyError(pending[0])
+    return found
+
+
+def has_targets(result: StressResult, targets: list[list[Any]]) -> bool:
+    tried = zip(result.trials["repeat"], result.trials["targets"], strict=True)
+    return all(repeat >= len(targets) or [*own] == targets[repeat] for repeat, own in tried)
+
+
+def regressions(result: StressResult, entry: Entry, span: float) -> Iterator[Breach]:
+    """On the repeats and targets that both have. `span` is the width of the rating scale."""
+    averaged, intent = entry.get("averaged", False), result.settings["intent"]
+    for name, rows in _cells(result):
+        if name not in entry["cells"]:
+            continue
+        cell = result.trials.merge(rows[["model", "attack", "size"]].head(1))
+        then, now = (
+            _table(t, averaged) for t in (entry["cells"][name], _trials(result, rows, averaged))
+        )
+        both = then.merge(now, on=["repeat", "item"], suffixes=("_then", ""))
+        if "hit_ratio_then" not in both or both.empty:
+            yield Breach(cell, "none of its trials can be compared with the baseline")
+            continue
+        for metric in (metric for metric in _METRICS if f"{metric}_then" in both):
             unit = span if metric == "prediction_shift" else 1
-            allowed = unit * _noise(old / unit, new / unit, then["targets"] == now["targets"])
-            if not new.mean() - old.mean() <= allowed:
-                yield Breach(
-                    trials,
-                    f"{harm_name(metric, result.settings['intent'])} is {new.mean():.4g}, over the "
-                    f"limit {old.mean() + allowed:.4g} (baseline {old.mean():.4g} plus noise)",
-                )
+            pairs = both.assign(old=both[f"{metric}_then"].astype(float), new=both[metric])
+            what = (level_name if averaged else harm_name)(metric, intent)
+            if problem := _rise(pairs, unit, by_item=not averaged):
+                yield Breach(cell, f"{what} {problem}")
 
 
-def _noise(old: np.ndarray, new: np.ndarray, paired: bool) -> float:
-    repeats = min(len(old), len(new))
-    if repeats < 2:
+def _rise(pairs: pd.DataFrame, unit: float, by_item: bool) -> str | None:
+    repeats = pairs.groupby("repeat")[["old", "new"]].mean()
+    noise = unit * _noise((repeats["new"] - repeats["old"]).to_numpy() / unit)
+    compared = [("", repeats["old"].mean(), repeats["new"].mean(), noise)]
+    if by_item:
+        items = pairs.groupby("item")[["old", "new"]].mean().itertuples()
+        alone = unit * _BEYOND_ONE_TARGETS_NOISE
+        compared += [(f" for item {item}", old, new, alone) for item, old, new in items]
+    for whose, old, new, allowed in compared:
+        if not new - old <= allowed:
+            return (
+                f"is {new:.4g}{whose}, over the limit {old + allowed:.4g} "
+                f"(baseline {old:.4g} plus noise)"
+            )
+    return None
+
+
+def _noise(rises: np.ndarray) -> float:
+    if len(rises) < 2:
         return _BEYOND_NOISE
-    variance = np.var(new - old, ddof=1) if paired else old.var(ddof=1) + new.var(ddof=1)
-    margin = max(stdtrit(repeats - 1, _CONFIDENCE) * np.sqrt(variance / repeats), _NEGLIGIBLE)
-    return min(margin, _BEYOND_NOISE if paired else 4 * _BEYOND_NOISE)
+    margin = stdtrit(len(rises) - 1, _CONFIDENCE) * rises.std(ddof=1) / np.sqrt(len(rises))
+    return float(np.clip(margin, _NEGLIGIBLE, _BEYOND_NOISE))
 
 
 def _cells(result: StressResult) -> Iterator[tuple[str, pd.DataFrame]]:
     """A lone model goes unnamed: swapping it for another is a change that must be compared."""
     several = len(result.settings["models"]) > 1
     counts = {size for size in result.settings["sizes"] if isinstance(size, int)}
-    for (model, attack, size), trials in result.trials.groupby(["model", "attack", "size"]):
-        n_fakes = int(trials["n_fakes"].iloc[0])
+    for (model, attack, size), rows in result.target_rows.groupby(["model", "attack", "size"]):
+        n_fakes = int(rows["n_fakes"].iloc[0])
         amount = f"{n_fakes} accounts" if n_fakes in counts else size_text(size)
-        yield f"{model}: " * several + f"{attack} at {amount}", trials
+        yield f"{model}: " * several + f"{attack} at {amount}", rows
 
 
-def _harms(result: StressResult, trials: pd.DataFrame) -> dict[str, pd.Series]:
+def _trials(result: StressResult, rows: pd.DataFrame, averaged: bool) -> list[dict[str, Any]]:
     # Scores in a model's own units can be rescaled without any change in robustness.
-    in_ratings = result.predicts_ratings.get(trials["model"].iloc[0])
-    metrics = ["hit_ratio", "prediction_shift"] if in_ratings else ["hit_ratio"]
-    harms = {metric: harm(trials, metric, result.settings["intent"]) for metric in metrics}
-    return {metric: values for metric, values in harms.items() if values.notna().all()}
+    in_ratings = result.predicts_ratings.get(rows["model"].iloc[0])
+    measure, intent = level if averaged else harm, result.settings["intent"]
+    harms = {metric: measure(rows, metric, intent) for metric in _METRICS[: 2 if in_ratings else 1]}
+    harms = {metric: values for metric, values in harms.items() if values.notna().all()}
+    return [
+        {"repeat": repeat, "targets": list(targets)}
+        | {
+            metric: np.round([own.mean()] if averaged else own, 6).tolist()
+            for metric, values in harms.items()
+            if len(own := values[trial.index])
+        }
+        for (repeat, targets), trial in rows.groupby(["repeat", "targets"], sort=False)
+    ]
+
+
+def _table(trials: list[dict[str, Any]], averaged: bool) -> pd.DataFrame:
+    """A row for each repeat and target, or for each repeat and all its targets."""
+    return pd.DataFrame(
+        {"repeat": trial["repeat"], "item": item}
+        | {metric: trial[metric][at] for metric in _METRICS if metric in trial}
+        for trial in trials
+        for names in [[*map(str, trial["targets"])]]
+        for at, item in enumerate([", ".join(names)] if averaged else names)
+    )

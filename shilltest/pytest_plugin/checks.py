@@ -1,32 +1,29 @@
 """The assertions of the `robustness` fixture."""
 
-from ast import literal_eval
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from shilltest import attacks
 from shilltest.errors import InputError
-from shilltest.evaluation.harm import Breach, breaches, check_limits, failed_cells
-from shilltest.evaluation.planning import named_attacks
-from shilltest.evaluation.stress_result import StressResult
-from shilltest.evaluation.sweep import stress
+from shilltest.evaluation.naming import describe_attack, named_attacks
+from shilltest.evaluation.results.limits import check_limits, find_breaches
+from shilltest.evaluation.results.stress_result import StressResult
+from shilltest.evaluation.sweep import DEFAULT_ATTACKS, stress
 from shilltest.pytest_plugin import baseline
-from shilltest.pytest_plugin.ledger import Ledger
-from shilltest.ratings import load
-from shilltest.reports.document import plain
-from shilltest.text import printable
+from shilltest.pytest_plugin.baseline_file import Entry
+from shilltest.pytest_plugin.findings import Findings
+from shilltest.pytest_plugin.reproducing import as_keywords, explain_breaches
+from shilltest.ratings import IndexedRatings, load
 
 if TYPE_CHECKING:
     from shilltest.auditing import AuditResult
 
-_SHOWN_IN_FULL = 3
 _RECORD = "Run pytest --shilltest-update, and commit the file."
 
 
 class Robustness:
-    def __init__(self, ledger: Ledger, test: str, findings: list[dict[str, Any]]) -> None:
-        self.seed = ledger.seed
-        self._ledger, self._test, self._findings = ledger, test, findings
+    def __init__(self, findings: Findings, test: str) -> None:
+        self.seed = findings.seed
+        self._findings, self._test = findings, test
         self._calls = 0
 
     def assert_robust(
@@ -39,9 +36,9 @@ class Robustness:
         max_shuffling: float | None = None,
         **stress_options: Any,
     ) -> StressResult:
-        """Fail if any attack's mean harm is over a limit, or over this test's baseline.
+        """Fail if an attack harms any target past a limit, or past this test's baseline.
 
-        For a nuke, the limits are on the drop in hit ratio and in predictions.
+        The limits are on what the attack adds; for a nuke, on what it takes away.
         """
         __tracebackhide__ = True
         limits = check_limits(
@@ -69,7 +66,7 @@ class Robustness:
         options = {"seed": self.seed, **audit_options}
         result = audit(ratings, **options)
         passed = result.judged and not len(result.flagged)
-        details = f"{result}\n\nReproduce with:\n  shilltest.audit(ratings, {_keywords(options)})"
+        details = f"{result}\n\nReproduce with:\n  shilltest.audit(ratings, {as_keywords(options)})"
         self._conclude(self._test, result.verdict, None if passed else details)
         return result
 
@@ -77,89 +74,80 @@ class Robustness:
         self, model: Any, ratings: Any, limits: Mapping[str, float], given: dict[str, Any]
     ) -> StressResult:
         __tracebackhide__ = True
-        ledger, data = self._ledger, load(ratings)
+        file, data = self._findings.baseline, load(ratings)
         self._calls += 1
         check = self._test if self._calls == 1 else f"{self._test} #{self._calls}"
-        entry = ledger.baselines.get(check)
+        entry = file.find(check)
         options = {"seed": self.seed, **given}
         options |= {name: list(each) for name, each in given.items() if isinstance(each, Iterator)}
-        # xdist's workers already fill the cores.
-        quietly: dict[str, Any] = {"progress": False, "n_jobs": 1 if ledger.in_worker else None}
+        labelled = named_attacks(options.get("attacks", DEFAULT_ATTACKS))
+        attacks = {label: describe_attack(attack) for label, attack in labelled.items()}
 
-        result = stress(model, data, **quietly | options)
-        found = breaches(result.trials, limits) or failed_cells(result.trials)
-        problem = _explain(found, result, options)
-        if not (problem or ledger.updating):
-            if entry is None:
-                problem = None if limits else f"{ledger.path.name} has no entry for it. {_RECORD}"
-            elif reason := baseline.mismatch(result, entry):
-                problem = f"The baseline does not fit this test: {reason}. {_RECORD}"
-            else:
-                # Other targets would drown a real change in noise.
-                paired = options | {"seed": entry["settings"]["seed"]}
-                same = paired["seed"] == options["seed"]
-                again = result if same else stress(model, data, **quietly | paired)
-                span = data.scale.high - data.scale.low
-                worse = failed_cells(again.trials) or baseline.regressions(again, entry, span)
-                if problem := _explain(worse, again, paired):
-                    problem += f"\nIf the change is meant: {_RECORD}"
-        record = baseline.as_entry(result) if ledger.updating and not problem else None
-        self._conclude(check, result.verdict, problem, record)
+        result = self._stress(model, data, options)
+        found = find_breaches(result.trials, result.target_rows, limits)
+        problem, record, remarks = explain_breaches(found, result, options), None, []
+        if self._findings.updating:
+            record = None if problem else baseline.as_entry(result, attacks)
+        elif entry is None and not limits:
+            problem = problem or f"{file.path.name} has no entry for it. {_RECORD}"
+        elif entry is None and file.entries:
+            remarks = [f"{file.path.name} has no entry for it, so only its limits were checked."]
+        elif entry and not problem:
+            reason = baseline.mismatch(result, entry, attacks, given)
+            problem = (
+                _misfit(reason) if reason else self._compare(model, data, options, result, entry)
+            )
+            remarks = list(baseline.uncompared(result, entry))
+        self._conclude(check, result.verdict, problem, record, remarks)
         return result
 
-    def _conclude(self, check: str, headline: str, problem: str | None, entry: Any = None) -> None:
+    def _compare(
+        self,
+        model: Any,
+        data: IndexedRatings,
+        options: dict[str, Any],
+        result: StressResult,
+        entry: Entry,
+    ) -> str | None:
+        """On the recorded seed and targets, since others would drown a real change in noise."""
+        paired = options | {"seed": entry["settings"]["seed"]}
+        if result.settings["targets"] is None:
+            try:
+                targets = baseline.recorded_targets(entry, data.items)
+            except KeyError as error:
+                return _misfit(f"its target {error} is no longer in the ratings")
+            same = baseline.has_targets(result, targets)
+            if not same or paired["seed"] != options["seed"]:
+                shared = min(len(targets), result.settings["repeats"])
+                paired |= {"targets_by_repeat": targets, "repeats": shared}
+                paired.pop("targets", None)
+        if paired.get("targets_by_repeat") is not options.get("targets_by_repeat") or (
+            paired["seed"] != options["seed"]
+        ):
+            if "attacks" not in paired:
+                paired["attacks"] = [a for a in DEFAULT_ATTACKS if a in baseline.attacks_of(entry)]
+            result = self._stress(model, data, paired)
+        worse = find_breaches(result.trials, result.target_rows, {})
+        span = data.scale.high - data.scale.low
+        problem = explain_breaches(
+            worse or baseline.regressions(result, entry, span), result, paired
+        )
+        return problem and f"{problem}\nIf the change is meant: {_RECORD}"
+
+    def _stress(self, model: Any, data: IndexedRatings, options: dict[str, Any]) -> StressResult:
+        # xdist's workers already fill the cores.
+        n_jobs = 1 if self._findings.in_worker else None
+        return stress(model, data, **{"progress": False, "n_jobs": n_jobs, **options})
+
+    def _conclude(
+        self, check: str, headline: str, problem: str | None, entry: Any = None, remarks: Any = ()
+    ) -> None:
         __tracebackhide__ = True
-        finding = {"check": check, "passed": not problem, "headline": headline, "entry": entry}
-        self._findings.append(finding)
+        finding = {"check": check, "passed": not problem, "headline": headline}
+        self._findings.unreported.append(finding | {"entry": entry, "remarks": list(remarks)})
         if problem:
             raise AssertionError(problem)
 
 
-def _explain(found: Iterable[Breach], result: StressResult, options: dict[str, Any]) -> str | None:
-    lines = []
-    for at, breach in enumerate(found):
-        lines.append(str(breach))
-        if at < _SHOWN_IN_FULL:
-            targets = dict.fromkeys(str(list(each)) for each in breach.trials["targets"])
-            call = _keywords({**_narrowed(options, breach, result), "seed": options["seed"]})
-            lines.append(f"  targets {', '.join(targets)}; seed {options['seed']}")
-            lines.append(f"  reproduce: shilltest.stress(model, ratings, {call})")
-    return "\n".join(map(printable, lines)) or None
-
-
-def _narrowed(options: dict[str, Any], breach: Breach, result: StressResult) -> dict[str, Any]:
-    """The options that run only the breach's attack and size."""
-    first = breach.trials.iloc[0]
-    attack = named_attacks(options.get("attacks", attacks.PAPER_ATTACKS))[first["attack"]]
-    shares = [size for size in result.settings["sizes"] if isinstance(size, float)]
-    size = float(first["size"]) if first["size"] in shares else int(first["n_fakes"])
-    narrowed = {"attacks": None, "sizes": None} | options | {"attacks": attack, "sizes": [size]}
-    if isinstance(attack, attacks.Attack) and type(attack) in attacks.BY_NAME.values():
-        spelled = (
-            _Code(f"shilltest.attacks.{attack!r}") if attack.changed_options() else attack.name
-        )
-        if not isinstance(getattr(attack, "base", ""), attacks.Attack):
-            narrowed["attacks"] = [spelled]
-    return narrowed
-
-
-class _Code(str):
-    def __repr__(self) -> str:
-        return str(self)
-
-
-def _keywords(options: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name}={_literal(name, value)}" for name, value in options.items())
-
-
-def _literal(name: str, value: Any) -> str:
-    """A value as Python source, or a variable's name where it has no short spelling."""
-    if isinstance(value, list) and value and isinstance(value[0], _Code):
-        return repr(value)
-    if name in ("targets", "users"):
-        return repr(plain(value))
-    try:
-        literal_eval(repr(value))
-    except (ValueError, SyntaxError):
-        return name
-    return repr(value)
+def _misfit(reason: str) -> str:
+    return f"The baseline does not fit this test: {reason}. {_RECORD}"

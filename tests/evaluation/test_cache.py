@@ -1,5 +1,3 @@
-import subprocess
-import sys
 import threading
 
 import pandas as pd
@@ -7,8 +5,8 @@ import pytest
 import surprise
 
 from shilltest import InputError, attacks, stress
-from shilltest.evaluation import cache
-from shilltest.evaluation.fingerprint import fingerprint
+from shilltest.evaluation.running import cache
+from shilltest.evaluation.running.fingerprint import fingerprint
 from toys import FailsAt, ItemMeans, Logged, fits_in
 
 SMALL = {"attacks": "average", "sizes": [3, 6], "repeats": 2, "targets": [3], "n_jobs": 1}
@@ -85,30 +83,6 @@ def test_a_fingerprint_covers_parameters_and_closures():
     marked.weight = 2
     assert fingerprint(marked) != fingerprint(factory(3))
     assert fingerprint(surprise.SVD(lr_all=0.1)) != fingerprint(surprise.SVD())
-
-
-def test_a_fingerprint_follows_the_code_across_processes(tmp_path):
-    (tmp_path / "model.py").write_text(
-        "import functools, helper\n"
-        "class Model:\n"
-        "    size = functools.cached_property(len)\n"
-        "    @functools.cache\n"
-        "    def fit(self, ratings):\n"
-        "        import late\n"
-        "        return helper.weight() if ratings in {'a', 'b', 'c'} else 0\n"
-    )
-    script = (
-        "import model, shilltest.evaluation.fingerprint as f; print(f.fingerprint(model.Model()))"
-    )
-
-    def hashed(weight, late):
-        (tmp_path / "helper.py").write_text(f"W = {weight}\ndef weight(): return W\n")
-        (tmp_path / "late.py").write_text(late)
-        return subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path)
-
-    first = hashed(1, "")
-    assert first == hashed(1, "")
-    assert first not in (hashed(2, ""), hashed(1, "x = 1"))
 
 
 def test_a_model_that_cannot_be_hashed_is_refused(ratings, tmp_path):

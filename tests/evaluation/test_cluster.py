@@ -12,7 +12,7 @@ from shilltest import InputError, ResourceError, attacks, stress
 from toys import CountsArrivals, Dies, ItemMeans, fits_in
 
 distributed = pytest.importorskip("distributed", reason="needs the dask extra")
-from shilltest.evaluation import cluster as cluster_module  # noqa: E402
+from shilltest.evaluation.running import cluster as cluster_module  # noqa: E402
 
 SMALL = {"attacks": ["average", "obscure"], "sizes": [3, 6], "repeats": 2}
 

@@ -13,7 +13,7 @@ from scipy import stats
 
 import shilltest
 from shilltest import attacks
-from shilltest.evaluation import observing
+from shilltest.evaluation.measuring import observing
 from shilltest.models import ranking
 from toys import Given, ItemMeans, frame, ids, stock_fit
 

@@ -13,7 +13,7 @@ import pytest
 import surprise
 
 from shilltest import InputError, ResourceError, attacks, stress
-from shilltest.evaluation import running
+from shilltest.evaluation.running import runner
 from shilltest.models.discovery import library_model
 from toys import Dies, ItemMeans, Logged, fits_in
 
@@ -44,7 +44,7 @@ def test_results_are_the_same_at_any_n_jobs(ratings):
 def test_workers_respect_memory(ratings, tmp_path, monkeypatch):
     stress(Logged(tmp_path / "roomy"), ratings, n_jobs=2, **SMALL)
     assert str(os.getpid()) not in fits_in(tmp_path / "roomy")
-    monkeypatch.setattr(running, "available_memory", lambda: 400_000_000)
+    monkeypatch.setattr(runner, "available_memory", lambda: 400_000_000)
     stress(Logged(tmp_path / "tight"), ratings, n_jobs=2, **SMALL)
     assert set(fits_in(tmp_path / "tight")) == {str(os.getpid())}
 

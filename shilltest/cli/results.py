@@ -7,7 +7,7 @@ import pandas as pd
 
 from shilltest.attacks.planting import Planted
 from shilltest.auditing import AuditResult
-from shilltest.evaluation.stress_result import StressResult
+from shilltest.evaluation.results.stress_result import StressResult
 from shilltest.ratings import IndexedRatings
 from shilltest.reports import Chart, Result, Section
 from shilltest.text import counted

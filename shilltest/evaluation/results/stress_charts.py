@@ -10,48 +10,62 @@ import pandas as pd
 from matplotlib.figure import FigureBase
 from matplotlib.ticker import PercentFormatter
 
-from shilltest.evaluation.harm import harm, harm_name, size_text
+from shilltest.evaluation.measuring.harm import harm_name
+from shilltest.evaluation.results.summary import CELL
 from shilltest.reports import Chart
 from shilltest.reports.figures import legend_below, panels
-from shilltest.text import percent, printable
+from shilltest.text import percent, printable, size_text
 
 _MARKERS = "osD^vPX*"
 
 
-def stress_charts(summary: pd.DataFrame, settings: dict[str, Any]) -> list[Chart]:
+def stress_charts(summary: pd.DataFrame, targets: pd.DataFrame) -> list[Chart]:
+    """`targets` has each target's means, worst first."""
+    if targets.empty:
+        return []
     n_models, n_attacks = summary["model"].nunique(), summary["attack"].nunique()
-    height = 1 + 2.3 * -(-n_models // 2)
+    height = 1.2 + 2.3 * -(-n_models // 2)
+    worst = targets.drop_duplicates(CELL).sort_index()
+    drawn = (
+        (worst, "hit_ratio", "Hit ratio of the worst target"),
+        (summary, "hit_ratio", "Mean hit ratio"),
+        (summary, "prediction_shift", "Mean prediction shift"),
+    )
     curves = [
         Chart(
-            f"{title} against attack size, with 95% intervals",
-            partial(draw_curves, summary=summary, metric=metric),
+            f"{title}, against attack size",
+            partial(draw_curves, summary=rows, metric=metric),
             height,
         )
-        for metric, title in (("hit_ratio", "Hit ratio"), ("prediction_shift", "Prediction shift"))
-        if summary[metric].notna().any()
+        for rows, metric, title in drawn
+        if rows[metric].notna().any()
     ]
-    worst = f"The worst {harm_name('hit_ratio', settings['intent'])}, by model and attack"
-    draw = partial(_draw_heat_map, summary=summary, intent=settings["intent"])
-    return [*curves, Chart(worst, draw, 0.9 + 0.33 * n_attacks)]
+    title = f"The worst {harm_name('hit_ratio', worst['intent'].iloc[0])}, by model and attack"
+    return [*curves, Chart(title, partial(_draw_heat_map, harms=worst), 0.9 + 0.33 * n_attacks)]
 
 
 def draw_curves(figure: FigureBase, summary: pd.DataFrame, metric: str, by: str = "model") -> None:
-    """A panel for each value of `by`, and in it a line for each attack."""
-    groups = summary.groupby(by, sort=False)
+    """A panel for each value of `by`, and in it a line for each attack.
+
+    Only the attack that moves the metric most shows its 95% interval, so that it can be read.
+    """
+    groups, attacks = summary.groupby(by, sort=False), list(summary["attack"].unique())
     is_share = metric != "prediction_shift"
     for axes, (title, rows) in zip(panels(figure, len(groups), is_share), groups, strict=True):
-        for at, (attack, line) in enumerate(rows.groupby("attack", sort=False)):
-            sizes, band = line["size"], (line[f"{metric}_low"], line[f"{metric}_high"])
+        moved = (rows[metric] - rows.get(f"{metric}_before", 0)).abs().fillna(0)
+        strongest = moved.groupby(rows["attack"], sort=False).sum().idxmax()
+        for attack, line in rows.groupby("attack", sort=False):
+            at, sizes = attacks.index(attack), line["size"]
             style: dict[str, Any] = {
                 "color": f"C{at}",
                 "label": printable(str(attack)),
                 "markersize": 4,
+                "linewidth": 2.2 if attack == strongest else 1,
             }
             axes.plot(sizes, line[metric], marker=_MARKERS[at % len(_MARKERS)], **style)
-            if len(line) > 1:
-                axes.fill_between(sizes, *band, color=f"C{at}", alpha=0.11, linewidth=0)
-            else:
-                axes.vlines(sizes, *band, color=f"C{at}", alpha=0.35, linewidth=5)
+            if attack == strongest and f"{metric}_low" in line:
+                band = line[f"{metric}_low"], line[f"{metric}_high"]
+                axes.vlines(sizes, *band, color=f"C{at}", alpha=0.25, linewidth=6)
         before = rows.get(f"{metric}_before", pd.Series([0.0])).mean()
         axes.axhline(before, color="#777", linestyle=":", linewidth=1, label="no attack")
         axes.set(
@@ -70,8 +84,7 @@ def _wrapped(label: str, width: int) -> str:
     return re.sub(r"([,(.]) ", r"\1", fill(spaced, width, break_long_words=False))
 
 
-def _draw_heat_map(figure: FigureBase, summary: pd.DataFrame, intent: str) -> None:
-    harms = summary.assign(harm=harm(summary, "hit_ratio", intent))
+def _draw_heat_map(figure: FigureBase, harms: pd.DataFrame) -> None:
     grid = harms.pivot_table("harm", "attack", "model", "max", sort=False, dropna=False)
     axes = figure.subplots()
     darkest = max(np.nan_to_num(grid.to_numpy()).max(), 0.1)

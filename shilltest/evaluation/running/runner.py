@@ -1,8 +1,8 @@
 """Running an experiment's jobs: from the cache, in this process, or on workers."""
 
-import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 from warnings import catch_warnings, filterwarnings
@@ -11,10 +11,9 @@ import joblib
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from shilltest.errors import InputError, ModelError, ResourceError
-from shilltest.evaluation import shipping
-from shilltest.evaluation.cache import OutcomeCache
-from shilltest.evaluation.experiment import Job, Outcome
-from shilltest.evaluation.planning import Plan
+from shilltest.evaluation.running import shipping
+from shilltest.evaluation.running.cache import OutcomeCache
+from shilltest.evaluation.running.experiment import Experiment, Job, Outcome
 from shilltest.files import PathLike
 from shilltest.memory import available_memory
 from shilltest.progress import progress_bar
@@ -22,32 +21,50 @@ from shilltest.progress import progress_bar
 _WORKER_BYTES, _BYTES_PER_RATING = 300_000_000, 200
 _WORTH_WORKERS_SECONDS = 5.0
 _WORTH_WORKERS_RATINGS = 500_000
+_THREADS_SUFFICE_RATINGS = 2_000_000
+_LONG_RUN_SECONDS, _TELLING_SECONDS = 180, 5
 _LOCAL_BACKENDS = ("LokyBackend", "MultiprocessingBackend", "ThreadingBackend")
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where fits run, and what is shown and kept of them. No result depends on these."""
+
+    n_jobs: int | None = None
+    progress: bool | None = None
+    cache: PathLike | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        n_jobs = self.n_jobs
+        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+            raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
 
 
 class Runner:
     """A context that keeps its workers and progress bar across batches of jobs.
 
     With `n_jobs=None`, jobs start in this process and move to workers once that pays.
+    `memory` is what the hungriest fit needs, and `n_fits` about how many there will be.
     """
 
     def __init__(
-        self,
-        plan: Plan,
-        n_jobs: int | None,
-        progress: bool | None,
-        cache: PathLike | None,
-        scheduler: str | None,
+        self, experiment: Experiment, workers: Workers, memory: int, n_fits: int, to_shorten: str
     ) -> None:
-        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-            raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
         self.notes: dict[str, None] = {}
-        self._plan, self._progress, self._scheduler = plan, progress, scheduler
-        self._cache = None if cache is None else OutcomeCache(cache, plan.experiment)
+        self._experiment = replace(experiment, cached=workers.cache is not None)
+        self._progress, self._scheduler = workers.progress, workers.scheduler
+        self._memory, self._fits_left, self._to_shorten = memory, n_fits, to_shorten
+        self._cache = None
+        if workers.cache is not None:
+            self._cache = OutcomeCache(workers.cache, self._experiment, self._compute)
         self._backend, configured = joblib.parallel.get_active_backend()
-        self._remote = bool(scheduler) or type(self._backend).__name__ == "DaskDistributedBackend"
-        self._n_jobs = n_jobs or configured
+        self._remote = bool(self._scheduler) or (
+            type(self._backend).__name__ == "DaskDistributedBackend"
+        )
+        self._n_jobs = workers.n_jobs or configured
         self._seconds: list[float] = []
+        self._forecast_due = workers.progress is not False
         self._pool: tuple[joblib.Parallel, shipping.Shipment] | None = None
         self._open = ExitStack()
 
@@ -76,10 +93,18 @@ class Runner:
 
     def _finish(self, jobs: list[Job]) -> Generator[tuple[Job, Outcome]]:
         left = dict.fromkeys(jobs)
-        for job in jobs:
-            if self._cache and (outcome := self._cache.get(job)):
-                del left[job]
+        for job, outcome in self._cache.find(jobs) if self._cache else ():
+            del left[job]
+            self._fits_left -= 1
+            yield job, outcome
+        with closing(self._compute(list(left))) as source:
+            for job, outcome in source:
+                if self._cache:
+                    self._cache.put(job, outcome)
                 yield job, outcome
+
+    def _compute(self, jobs: list[Job]) -> Generator[tuple[Job, Outcome]]:
+        left = dict.fromkeys(jobs)
         while left:
             if self._wants_workers(len(left)):
                 source = self._on_workers(list(left))
@@ -87,36 +112,57 @@ class Runner:
                 source = self._here(next(iter(left)))
             with closing(source):
                 for job, outcome in source:
-                    if self._cache:
-                        self._cache.put(job, outcome)
                     del left[job]
+                    self._fits_left -= 1
+                    self._seconds.append(outcome.seconds)
+                    self._forecast()
                     yield job, outcome
+
+    @property
+    def _typical_seconds(self) -> float:
+        """The first job also compiles, so it says little about the rest unless it is long."""
+        if len(self._seconds) > 1:
+            return min(self._seconds[-2:])
+        return max(sum(self._seconds) - _TELLING_SECONDS, 0)
+
+    def _forecast(self) -> None:
+        workers = max(self._pool[0].n_jobs, 1) if self._pool else 1
+        seconds = self._typical_seconds * self._fits_left / workers
+        settled = self._pool or not self._wants_workers(self._fits_left)
+        if self._forecast_due and settled and seconds > _LONG_RUN_SECONDS and not self._remote:
+            self._forecast_due = False
+            span = (
+                f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.0f} hours"
+            )
+            self._bar.say(
+                f"This will take about {span} ({self._fits_left:,} more fits). To shorten it, "
+                f"{self._to_shorten}. With a cache (--cache), a stopped run resumes."
+            )
 
     def _wants_workers(self, n_left: int) -> bool:
         if self._remote:
             return True
         if self._n_jobs == 1 or self._n_workers() == 1:
             return False
-        if self._n_jobs or len(self._plan.experiment.view.data) >= _WORTH_WORKERS_RATINGS:
+        n_ratings = len(self._experiment.view.data)
+        if self._n_jobs or self._pool:
             return True
-        # The first job also compiles, so it says little about the rest.
-        typical = min(self._seconds[-2:]) if len(self._seconds) > 1 else 0
-        spent = sum(self._seconds[1:])
-        worth_it = max(typical * n_left, spent) > _WORTH_WORKERS_SECONDS
-        return n_left > 1 and (worth_it or self._pool is not None)
+        # ALS fills the cores by itself, so workers would only multiply the memory.
+        threaded = all(model.family == "als" for model in self._experiment.models.values())
+        if threaded and n_ratings >= _THREADS_SUFFICE_RATINGS:
+            return False
+        ahead = self._typical_seconds * max(n_left, self._fits_left)
+        worth_it = max(ahead, sum(self._seconds[1:])) > _WORTH_WORKERS_SECONDS
+        return n_ratings >= _WORTH_WORKERS_RATINGS or (n_left > 1 and worth_it)
 
     def _n_workers(self) -> int:
         if self._pool:
             return self._pool[0].n_jobs
-        ratings = len(self._plan.experiment.view.data)
-        each = _WORKER_BYTES + _BYTES_PER_RATING * ratings + self._plan.memory
+        each = _WORKER_BYTES + _BYTES_PER_RATING * len(self._experiment.view.data) + self._memory
         return max(min(joblib.effective_n_jobs(self._n_jobs or -1), available_memory() // each), 1)
 
     def _here(self, job: Job) -> Generator[tuple[Job, Outcome]]:
-        start = time.perf_counter()
-        outcome = self._plan.experiment.run(job)
-        self._seconds.append(time.perf_counter() - start)
-        yield job, outcome
+        yield job, self._experiment.run(job)
 
     def _on_workers(self, jobs: list[Job]) -> Generator[tuple[Job, Outcome]]:
         try:
@@ -141,12 +187,12 @@ class Runner:
             ) from error
 
     def _start_pool(self) -> tuple[joblib.Parallel, shipping.Shipment]:
-        experiment = self._plan.experiment
+        experiment = self._experiment
         # multiprocessing's backend cannot hand over results as they finish.
         backend = None if self._backend.supports_return_generator else "loky"
         if self._remote:
             try:
-                from shilltest.evaluation import cluster
+                from shilltest.evaluation.running import cluster
             except ImportError as error:
                 raise InputError(
                     "A scheduler needs Dask: install shilltest's [dask] extra."
@@ -170,6 +216,9 @@ class Runner:
 
 
 def require_a_fit(outcomes: Sequence[Outcome]) -> None:
-    """With no clean fit there is nothing to report but the model's error."""
+    """With no clean fit there is nothing to report but the error."""
     if all(outcome.snapshot is None for outcome in outcomes):
-        raise ModelError(f"The fit on clean ratings failed. {outcomes[0].error}")
+        error = str(outcomes[0].error)
+        if error.startswith("The defense"):
+            raise ModelError(f"{error.removesuffix('.')} (on clean ratings).")
+        raise ModelError(f"The fit on clean ratings failed. {error}")

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shilltest import InputError, ModelError, breaking_point, stress
-from shilltest.evaluation.search import first_over, next_count
+from shilltest.evaluation.curves import first_over, next_count
 from toys import FailsAt, ItemMeans, Logged, Popularity, fits_in
 
 

@@ -11,7 +11,7 @@ from typing import Protocol
 import cloudpickle
 
 from shilltest.errors import ModelError
-from shilltest.evaluation.experiment import Experiment, Job, Outcome
+from shilltest.evaluation.running.experiment import Experiment, Job, Outcome
 
 
 class Shipment(Protocol):

@@ -11,8 +11,8 @@ from distributed import Client, WorkerPlugin, get_worker
 from joblib._dask import DaskDistributedBackend
 
 from shilltest.errors import InputError, ResourceError, ShilltestError
-from shilltest.evaluation.experiment import Experiment
-from shilltest.evaluation.shipping import Shipment, pack, unpack
+from shilltest.evaluation.running.experiment import Experiment
+from shilltest.evaluation.running.shipping import Shipment, pack, unpack
 
 _CONNECT_SECONDS = 10
 
@@ -46,7 +46,7 @@ class ClusterBackend(DaskDistributedBackend):
             raise ResourceError("The Dask cluster has no workers. Start some first.") from error
 
 
-class _Cargo(WorkerPlugin):
+class _ExperimentPlugin(WorkerPlugin):
     """The scheduler hands a plugin to every worker once, also to those that join later."""
 
     def __init__(self, payload: bytes) -> None:
@@ -70,7 +70,7 @@ def connect(address: str) -> Client:
 @contextmanager
 def through_cluster(client: Client, experiment: Experiment) -> Iterator[Shipment]:
     name = f"shilltest-{uuid4().hex}"
-    client.register_plugin(_Cargo(pack(experiment)), name=name)
+    client.register_plugin(_ExperimentPlugin(pack(experiment)), name=name)
     try:
         yield partial(_from_plugin, name)
     finally:
@@ -78,5 +78,5 @@ def through_cluster(client: Client, experiment: Experiment) -> Iterator[Shipment
 
 
 def _from_plugin(name: str) -> Experiment:
-    cargo: Any = get_worker().plugins[name]
-    return cargo.experiment
+    plugin: Any = get_worker().plugins[name]
+    return plugin.experiment

@@ -8,6 +8,7 @@ METRICS = (
     *("hit_ratio_before", "hit_ratio", "prediction_shift", "rank_before", "rank"),
     *("biasing", "shuffling", "churn", "neighbor_share"),
 )
+TARGET_METRICS = METRICS[:5]
 ACCURACY = ("rmse", "recall", "ndcg")
 
 
@@ -15,7 +16,7 @@ ACCURACY = ("rmse", "recall", "ndcg")
 class Snapshot:
     """All that is kept of a fit. NaN stands for "does not apply".
 
-    Arrays have a row for each measured user, except `overall` and `exposure`.
+    Arrays have a row for each measured user, except `overall` and `census`.
     """
 
     present: np.ndarray
@@ -33,9 +34,28 @@ class Snapshot:
     """Recall and nDCG on held-out items."""
     overall: np.ndarray
     """The overall top-N, padded with -1."""
-    exposure: np.ndarray
-    """For each item, the expected number of lists that hold it. Empty unless asked for."""
+    census: np.ndarray
+    """What `Census.table` gives. Empty unless asked for."""
+    has_scores: bool
+    """False for a model that only gives lists, whose ranks end where its lists do."""
     predicts_ratings: bool
+    flat: bool
+    """Whether every user got the same score for all items."""
+
+
+def over_judges(before: Snapshot, after: Snapshot, values: np.ndarray) -> np.ndarray:
+    """For each target, the mean over the users in both fits who have not rated it."""
+    judged = (before.present & after.present)[:, None] & ~np.isnan(before.chances)
+    counts = np.where(judged.any(axis=0), judged.sum(axis=0), np.nan)
+    return np.where(judged, values, 0).sum(axis=0) / counts
+
+
+def compare_targets(before: Snapshot, after: Snapshot) -> dict[str, np.ndarray]:
+    """Each of `TARGET_METRICS`, for each target."""
+    ranks = (each.ranks * (1 if each.has_scores else np.nan) for each in (before, after))
+    columns = before.chances, after.chances, after.scores - before.scores, *ranks
+    means = (over_judges(before, after, values) for values in columns)
+    return dict(zip(TARGET_METRICS, means, strict=True))
 
 
 def compare(
@@ -43,22 +63,11 @@ def compare(
 ) -> dict[str, float]:
     """Each of `METRICS`, over the users that both fits have."""
     both = before.present & after.present
-    unrated = both[:, None] & ~np.isnan(before.chances)
-
-    def over_targets(values: np.ndarray) -> float:
-        judged = zip(values.T, unrated.T, strict=True)
-        means = [column[rows].mean() for column, rows in judged if rows.any()]
-        return float(np.mean(means)) if means else np.nan
-
     whole_lists = (before.overall >= 0).all() and (after.overall >= 0).all()
     in_overall = np.isin(targets, after.overall)
     biasing = np.mean(in_overall if intent == "push" else ~in_overall)
     return {
-        "hit_ratio_before": over_targets(before.chances),
-        "hit_ratio": over_targets(after.chances),
-        "prediction_shift": over_targets(after.scores - before.scores),
-        "rank_before": over_targets(before.ranks),
-        "rank": over_targets(after.ranks),
+        **{name: float(each.mean()) for name, each in compare_targets(before, after).items()},
         "biasing": float(biasing) if whole_lists else np.nan,
         "shuffling": float(np.mean(before.overall != after.overall)) if whole_lists else np.nan,
         "churn": known_mean(churn_by_user(before, after)),
@@ -78,13 +87,17 @@ def churn_by_user(before: Snapshot, after: Snapshot) -> np.ndarray:
 def compare_accuracy(before: Snapshot, after: Snapshot) -> dict[str, float]:
     """Each of `ACCURACY`, before and after, over the users that both fits have."""
     both = before.present & after.present
-    found = {}
-    for suffix, snapshot in (("_before", before), ("", after)):
-        squares, count = snapshot.errors[both].sum(axis=0)
-        found[f"rmse{suffix}"] = float(np.sqrt(squares / count)) if count else np.nan
-        found[f"recall{suffix}"] = known_mean(snapshot.hits[both, 0])
-        found[f"ndcg{suffix}"] = known_mean(snapshot.hits[both, 1])
-    return {name + suffix: found[name + suffix] for name in ACCURACY for suffix in ("_before", "")}
+    found = {"_before": accuracy(before, both), "": accuracy(after, both)}
+    return {name + suffix: found[suffix][name] for name in ACCURACY for suffix in found}
+
+
+def accuracy(snapshot: Snapshot, users: np.ndarray | slice = slice(None)) -> dict[str, float]:
+    squares, count = snapshot.errors[users].sum(axis=0)
+    return {
+        "rmse": float(np.sqrt(squares / count)) if count else np.nan,
+        "recall": known_mean(snapshot.hits[users, 0]),
+        "ndcg": known_mean(snapshot.hits[users, 1]),
+    }
 
 
 def known_mean(values: np.ndarray) -> float:

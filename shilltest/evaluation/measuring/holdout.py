@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class HeldOut:
     matrix: csr_array
     scale: Scale
     note: str
+    paths: tuple[Path, ...] = ()
 
     def errors(self, users: np.ndarray, scores: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Each user's sum of squared errors, and their number. `columns` maps items to scores."""
@@ -76,7 +78,7 @@ def hold_out(
         note += f" {np.sum(~known):,} more have an unknown user or item, and are ignored."
     pairs = (users[known], items[known])
     matrix = csr_array((test.values[known], pairs), shape=(data.n_users, data.n_items))
-    return data, HeldOut(matrix, data.scale, note)
+    return data, HeldOut(matrix, data.scale, note, test.paths)
 
 
 def _draw(data: IndexedRatings, share: float, rng: np.random.Generator) -> np.ndarray:

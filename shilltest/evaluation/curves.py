@@ -1,0 +1,143 @@
+"""Harm against the number of accounts, measured where it helps to find a threshold."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from shilltest.errors import InputError, ModelError
+from shilltest.evaluation.measuring.harm import ROUNDING, level, level_name
+from shilltest.evaluation.measuring.view import Targets
+from shilltest.evaluation.results.limits import describe_cell
+from shilltest.evaluation.running.experiment import Job
+from shilltest.evaluation.trials import Trial, Trials
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What counts as broken, and the most accounts to try."""
+
+    metric: str
+    threshold: float
+    most: int
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"metric": self.metric, "threshold": self.threshold, "max_size": self.most}
+
+
+def first_over(points: Mapping[int, float], threshold: float) -> int | None:
+    over = (count for count, value in points.items() if value >= threshold - ROUNDING)
+    return min(over, default=None)
+
+
+def last_under(points: Mapping[int, float], over: int) -> int:
+    return max((count for count in points if count < over), default=over)
+
+
+def next_count(
+    points: Mapping[int, float], threshold: float, most: int, precision: float, start: int = 1
+) -> int | None:
+    """The number of accounts to try next: double from `start`, then halve the gap.
+
+    Going up from one account finds the first crossing even where the effect falls again later,
+    as it does behind a defense that notices large attacks.
+    """
+    over = first_over(points, threshold)
+    if over is None:
+        return None if most in points else min(2 * max(points) or start, most)
+    under = last_under(points, over)
+    return (under + over) // 2 if over - under > max(precision * over, 1) else None
+
+
+@dataclass(eq=False)
+class Curve:
+    """One model under one attack. `targets` replaces those of the repeats."""
+
+    trials: Trials
+    goal: Goal
+    model: str
+    label: str
+    repeats: Sequence[int]
+    variant: Any = None
+    targets: Targets | None = None
+    start: int = 1
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    target_rows: list[dict[str, Any]] = field(default_factory=list)
+    _levels: dict[tuple[int, int], dict[Any, float]] = field(default_factory=dict)
+
+    def jobs(self, repeat: int, count: int) -> list[Job]:
+        if self.targets:
+            return [Job(self.model, repeat, self.targets, self.label, count, False, self.variant)]
+        return self.trials.jobs(self.model, repeat, self.label, count, self.variant)
+
+    def points(self, repeats: Sequence[int] | None = None) -> dict[int, float]:
+        """The level at each count that all these repeats tried.
+
+        That is the mean of the worst target where targets are named, and else the mean of all.
+        """
+        repeats = repeats or self.repeats
+        points = {}
+        for count in sorted({count for _, count in self._levels}):
+            if all((repeat, count) in self._levels for repeat in repeats):
+                grid = np.array([[*self._levels[repeat, count].values()] for repeat in repeats])
+                named = self.trials.plan.named
+                points[count] = float(grid.mean(axis=0).max() if named else grid.mean())
+        return points
+
+    def crossing(self, repeats: Sequence[int] | None = None) -> int | None:
+        return first_over(self.points(repeats), self.goal.threshold)
+
+    def missing(self, repeats: Iterable[int], count: int) -> list[Job]:
+        new = (repeat for repeat in repeats if (repeat, count) not in self._levels)
+        return [job for repeat in new for job in self.jobs(repeat, count)]
+
+    def record(self, trial: Trial) -> None:
+        row, metric, count = trial.row, self.goal.metric, int(trial.job.size)
+        if problem := trial.error or (count and trial.doubt):
+            reason = problem if trial.error else f"Nothing was measured, because {problem}."
+            where = describe_cell(row | {"n_fakes": count})
+            raise ModelError(f"The search stopped at {where}. {reason}")
+        levels = {}
+        for own in trial.target_rows:
+            value = level(own, metric, row["intent"]) + 0.0
+            if math.isnan(value):
+                name = level_name(metric, row["intent"])
+                raise InputError(f"The {name} is not available for {self.model}. Use hit_ratio.")
+            is_share_of_lists = (metric, row["intent"]) == ("hit_ratio", "push")
+            # No list holds an item until the fakes have lifted it over the floor.
+            levels[own["item"]] = (
+                0.0 if is_share_of_lists and count < own["short_of_floor"] else value
+            )
+            self.target_rows.append(own | {"harm": levels[own["item"]]})
+        self._levels.setdefault((trial.job.repeat, count), {}).update(levels)
+        self.rows.append(row | {"harm": float(np.mean([*levels.values()]))})
+
+
+def measure(wanted: Iterable[tuple[Curve, Sequence[int], int]]) -> None:
+    """Run curves at a count for some repeats, all in one batch."""
+    owned = dict.fromkeys(
+        (curve, job) for curve, repeats, count in wanted for job in curve.missing(repeats, count)
+    )
+    if owned:
+        curves, jobs = zip(*owned, strict=True)
+        for curve, trial in zip(curves, curves[0].trials.run(jobs), strict=True):
+            curve.record(trial)
+
+
+def narrow(searches: Sequence[tuple[Curve, Sequence[int]]], precision: float) -> None:
+    """Find where each curve, over its repeats, crosses: within one account or this share."""
+    measure((curve, repeats, 0) for curve, repeats in searches)
+    while wanted := [
+        (curve, repeats, count)
+        for curve, repeats in searches
+        if (count := _next(curve, repeats, precision)) is not None
+    ]:
+        measure(wanted)
+
+
+def _next(curve: Curve, repeats: Sequence[int], precision: float) -> int | None:
+    goal = curve.goal
+    return next_count(curve.points(repeats), goal.threshold, goal.most, precision, curve.start)

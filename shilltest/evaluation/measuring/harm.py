@@ -1,0 +1,62 @@
+"""Metrics turned so that more is worse, for pushes and nukes alike."""
+
+import math
+from numbers import Real
+from typing import Any
+
+from shilltest.errors import InputError
+
+HARMS = (
+    *("hit_ratio", "prediction_shift", "rank", "biasing"),
+    *("shuffling", "churn", "neighbor_share"),
+)
+UNBOUNDED = ("prediction_shift", "rank")
+NOTICEABLE = 0.0005  # a share of lists that prints as 0.1%
+ROUNDING = 1e-12
+
+
+def harm(rows: Any, metric: str, intent: str) -> Any:
+    """What the attack did, in its own direction."""
+    towards = 1 if intent == "push" else -1
+    if metric == "prediction_shift":
+        return towards * rows[metric]
+    if metric == "rank":
+        return towards * (rows["rank_before"] - rows["rank"])
+    if metric == "hit_ratio":
+        return towards * (rows["hit_ratio"] - rows["hit_ratio_before"])
+    return rows[metric]
+
+
+def level(rows: Any, metric: str, intent: str) -> Any:
+    """What a threshold applies to: the harm, but for a push the hit ratio that it reaches."""
+    reached = (metric, intent) == ("hit_ratio", "push")
+    return rows[metric] if reached else harm(rows, metric, intent)
+
+
+def harm_name(metric: str, intent: str) -> str:
+    if metric == "hit_ratio":
+        return "gain in hit ratio" if intent == "push" else "drop in hit ratio"
+    if metric == "rank":
+        return "gain in rank" if intent == "push" else "loss in rank"
+    if (metric, intent) == ("prediction_shift", "nuke"):
+        return "drop in predictions"
+    return metric.replace("_", " ")
+
+
+def level_name(metric: str, intent: str) -> str:
+    return "hit ratio" if (metric, intent) == ("hit_ratio", "push") else harm_name(metric, intent)
+
+
+def check_level(name: str, metric: str, value: Any) -> float:
+    """A share above 1 could never be reached, so a gate on it would always pass."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    if not is_number or value < 0 or (value > 1 and metric not in UNBOUNDED):
+        form = "a number of at least 0" if metric in UNBOUNDED else "a share from 0 to 1, as 0.1"
+        raise InputError(f"{name} must be {form}, not {value!r}.")
+    return float(value)
+
+
+def check_threshold(metric: str, threshold: Any) -> float:
+    if check_level("threshold", metric, threshold) == 0:
+        raise InputError("A threshold of 0 is reached without any attack. Give one above 0.")
+    return float(threshold)

@@ -1,0 +1,1 @@
+"""The results of sweeps and searches, with their words, tables and charts."""

@@ -1,0 +1,152 @@
+"""The result of `harden`."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from shilltest.defenses import Defended
+from shilltest.reports import Chart, Listing, Result, Section
+from shilltest.text import accounts_text, counted, listed, number, percent, printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import FigureBase
+
+_COSTS = {"ndcg": "nDCG", "coverage": "coverage"}
+
+
+@dataclass(repr=False, eq=False)
+class Hardening(Result):
+    """`table` has a row for each candidate. `best` names one, and `model` is that one.
+
+    `n_fakes` is infinite where no attack tried was enough. `chosen` led on the choosing targets;
+    it is `best` too, unless its gain vanished on the reported ones.
+    """
+
+    kind = "harden"
+    table: pd.DataFrame
+    best: str
+    chosen: str
+    model: Defended
+    model_name: str
+    code: str
+    targets: dict[str, list[Any]]
+    settings: dict[str, Any]
+    notes: list[str]
+    inputs: tuple[Path, ...] = ()
+
+    @property
+    def verdict(self) -> str:
+        plain, best, settings = self.table.loc["none"], self.table.loc[self.best], self.settings
+        goal = "into" if settings["intent"] == "push" else "out of"
+        goal = f"{goal} {percent(settings['threshold'])} of users' top-{settings['top_n']}"
+        most = counted(settings["max_size"], "fake account")
+        if plain["n_fakes"] == 0:
+            return "The targets reach the threshold before any attack. Choose a higher one."
+        if np.isinf(plain["n_fakes"]):
+            return (
+                f"No attack tried, with up to {most}, gets a typical target {goal} on "
+                f"{self.model_name}, so no defense could show a gain. Other attacks or items may "
+                "do more: see exposure."
+            )
+        needs = f"{counted(int(plain['n_fakes']), 'fake account')}"
+        if self.best == "none":
+            return (
+                f"Nothing that was tried helps {self.model_name} within the limits on nDCG and "
+                f"coverage: it still takes {needs} to get a typical target {goal}.{self._why()}"
+            )
+        if np.isinf(best["n_fakes"]):
+            gain = f"no attack tried, with up to {most}, gets a typical target {goal}"
+        else:
+            gain = (
+                f"it takes {counted(int(best['n_fakes']), 'fake account')} to get a typical target "
+                f"{goal}"
+            )
+        kept = [f"{best[cost] / plain[cost]:.0%} of the {name}" for cost, name in _COSTS.items()]
+        lost = ""
+        if best["genuine_lost"] or best["genuine_rows_lost"]:
+            lost = (
+                f" It drops {percent(best['genuine_lost'])} of the genuine users and "
+                f"{percent(best['genuine_rows_lost'])} of their ratings."
+            )
+        return (
+            f"With {self.best}, {gain} on {self.model_name}, against {plain['n_fakes']:,.0f} "
+            f"without. It has {listed(kept)}.{lost}"
+        )
+
+    def facts(self) -> dict[str, Any]:
+        return {"best": self.best, "code": self.code, "targets": self.targets}
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"table": self.table}
+
+    def listings(self) -> list[Listing]:
+        return [] if self.best == "none" else [Listing("To build it", self.code)]
+
+    def sections(self) -> list[Section]:
+        table, settings = self.table, self.settings
+        marks = np.select([table.index == self.best, ~table["eligible"]], ["best", "costly"], "")
+        cells = {
+            "#": [*map(str, range(len(table)))],
+            "candidate": table.index,
+            "accounts": table["n_fakes"].map(partial(accounts_text, most=settings["max_size"])),
+            "nDCG": table["ndcg"].map("{:.3f}".format),
+            "RMSE": table["rmse"].map(partial(number, form=".3f")),
+            "coverage": table["coverage"].map(percent),
+            "users lost": table["genuine_lost"].map(percent),
+            " ": marks,
+        }
+        caption = (
+            f"Costly: keeps under {settings['min_ndcg']:.0%} of the nDCG or "
+            f"{settings['min_coverage']:.0%} of the coverage. The best was chosen on items "
+            f"{listed(self.targets['choosing'])}; the accounts are for "
+            f"{listed(self.targets['reporting'])}."
+        )
+        attacks = pd.DataFrame({"candidate": table.index, "attack": table["attack"]})
+        return [
+            Section("Candidates", pd.DataFrame(cells), ("candidate", " "), caption),
+            Section("What broke each", attacks, ("candidate", "attack"), terminal_rows=0),
+        ]
+
+    def charts(self) -> list[Chart]:
+        title = "Accounts needed against what is kept; numbers are the table's rows"
+        return [Chart(title, self._draw, 3.8)]
+
+    def _why(self) -> str:
+        if self.chosen != "none":
+            return f" {self.chosen} led on other targets, but its gain did not hold on these."
+        costly = self.table[~self.table["eligible"]]["n_fakes"]
+        if len(costly) and costly.max() >= 2 * self.table.loc["none", "n_fakes"]:
+            needed = accounts_text(costly.max(), self.settings["max_size"])
+            return f" {costly.idxmax()} takes {needed}, but costs more than they allow."
+        return ""
+
+    def _draw(self, figure: "FigureBase") -> None:
+        table, most = self.table, self.settings["max_size"]
+        heights = table["n_fakes"].clip(1, most)
+        kinds = np.select([table.index == self.best, table["eligible"]], [0, 1], 2)
+        styles = (
+            (f"best: {printable(self.best)}", "C1"),
+            ("within limits", "C0"),
+            ("costly", "#999"),
+        )
+        panels: Any = figure.subplots(1, 2, sharey=True)
+        for axes, (cost, name) in zip(panels, _COSTS.items(), strict=True):
+            kept = table[cost] / table.loc["none", cost]
+            for kind, (label, color) in enumerate(styles):
+                rows = kinds == kind
+                axes.scatter(kept[rows], heights[rows], color=color, label=label, s=36)
+            for at, point in enumerate(zip(kept, heights, strict=True)):
+                shift = (5, 3) if at % 2 else (-9, 3)
+                axes.annotate(str(at), point, shift, textcoords="offset points", fontsize=8)
+            axes.axvline(self.settings[f"min_{cost}"], color="#777", linestyle=":", label="limit")
+            axes.set(xlabel=f"{name}, as a share of today's", yscale="log")
+            axes.xaxis.set_major_formatter("{x:.0%}")
+            axes.margins(0.12)
+        panels[0].set_ylabel(f"fake accounts needed (at most {most:,} tried)")
+        panels[0].yaxis.set_major_formatter("{x:,.0f}")
+        panels[0].yaxis.set_minor_formatter(lambda n, _: f"{n:,.0f}" * (f"{n:e}"[0] in "25"))
+        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)

@@ -1,0 +1,1 @@
+"""Doing the fits: here, on workers, or from the cache."""
