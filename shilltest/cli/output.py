@@ -36,7 +36,7 @@ def check_outputs(
     inputs: Iterable[str | Path | None], reports: list[Path] | None, *others: Path | None
 ) -> None:
     """Before any work is done: each output can be written, and is a file of its own."""
-    from shilltest.ratings.saving import output_format
+    from shilltest.ratings.writing import output_format
     from shilltest.reports.exporting import check_report_path
 
     sources = [Path(path) for path in inputs if path]

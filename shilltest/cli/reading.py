@@ -33,6 +33,15 @@ class RatingsFile:
         str | None,
         _option("--scale", "SCALE", "LOW,HIGH or LOW,HIGH,STEP or counts. Default: inferred."),
     ] = None
+    layout: Annotated[
+        str | None,
+        _option(
+            "--layout", "NAME", "wide (a column an item), lists (a user, its items) or blocks."
+        ),
+    ] = None
+    weights: Annotated[
+        str | None, _option("--weights", "TYPE=N", "Weigh events, as view=1,purchase=5.")
+    ] = None
     keep: Annotated[
         list[str] | None,
         _option("--keep", "NAMES", "Other columns to carry along, as ip_hash,verified."),

@@ -18,9 +18,11 @@ class IndexedRatings:
     """Valid ratings, with users and items numbered in order of first appearance.
 
     That order is Surprise's own, and does not depend on how the ids are spelled.
-    `frame` has `user`, `item`, `rating` and maybe `timestamp` (Unix seconds), one row a pair.
+    `frame` has `user`, `item`, `rating` and maybe `timestamp` (Unix seconds), one row a pair,
+    and then the kept columns.
     `notes` are sentences on what reading assumed or dropped, and `paths` the files it read.
-    `origin` leads back to the source's other columns.
+    `origin` leads back to the source's cells. If the source was a sparse matrix of `matrix_shape`,
+    the genuine ids are its row and column numbers.
     """
 
     frame: pd.DataFrame
@@ -32,6 +34,7 @@ class IndexedRatings:
     notes: tuple[str, ...] = ()
     paths: tuple[Path, ...] = ()
     origin: Any = field(default=None, repr=False)
+    matrix_shape: tuple[int, int] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"origin": None}  # workers need no copy of the source
@@ -54,7 +57,7 @@ class IndexedRatings:
     def take(self, rows: np.ndarray) -> Self:
         """Some rows (a mask or positions), on the same scale."""
         part = self.of(self.frame.iloc[rows].reset_index(drop=True), self.scale, self.notes)
-        return replace(part, paths=self.paths)
+        return replace(part, paths=self.paths, matrix_shape=self.matrix_shape)
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -10,8 +10,8 @@ from shilltest.ratings.ids import find_ids, new_ids, require_ids
 from shilltest.ratings.indexed import IndexedRatings
 from shilltest.ratings.kept_columns import extended, fake_columns
 from shilltest.ratings.reading import load
-from shilltest.ratings.table import Table
-from shilltest.ratings.time_cells import parse_times
+from shilltest.ratings.reading.table import Table
+from shilltest.ratings.reading.time_cells import parse_times
 
 
 def inject(ratings: Any, profiles: pd.DataFrame) -> pd.DataFrame:
@@ -84,6 +84,7 @@ def add_profiles(data: IndexedRatings, profiles: pd.DataFrame) -> IndexedRatings
         np.concatenate([data.item_codes, item_codes], dtype=np.int32),
         data.notes,
         data.paths,
+        matrix_shape=data.matrix_shape,
     )
 
 

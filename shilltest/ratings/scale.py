@@ -14,17 +14,21 @@ class Scale:
     """Ratings from `low` to `high` in steps of `step` (None: continuous).
 
     Counts (clicks, plays) have no top: there `low` is the smallest count, `high` is a high
-    quantile that larger counts may exceed, and distances are logarithmic.
+    quantile that larger counts may exceed, and distances are logarithmic. Signed
+    confidences, as implicit takes them, show interest above 0 and dislike below.
     """
 
     low: float
     high: float
     step: float | None = None
     counts: bool = False
+    signed: bool = False
 
     def __str__(self) -> str:
         if self.counts:
             return "counts (clicks or plays), not ratings on a scale"
+        if self.signed:
+            return f"signed confidences from {self.low:g} to {self.high:g}"
         grain = f"in steps of {self.step:g}" if self.step else "continuous"
         return f"{self.low:g} to {self.high:g}, {grain}"
 
@@ -56,7 +60,7 @@ class Scale:
 
     def liked(self, ratings: ArrayLike) -> np.ndarray:
         """Which ratings show interest. Every count does."""
-        if self.counts:
+        if self.counts or self.signed:
             return np.asarray(ratings) > 0
         return self.to_unit(ratings) >= LIKED_FROM - 1e-9
 

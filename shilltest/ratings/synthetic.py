@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from shilltest.errors import InputError, ResourceError, require_count
-from shilltest.ratings.limits import MAX_RATINGS
+from shilltest.ratings.reading.limits import MAX_RATINGS
 
 _TASTES = 8
 _FIRST_DAY = 1_577_836_800  # 2020-01-01

@@ -31,10 +31,3 @@ def clean_text():
 @pytest.fixture
 def clean(clean_text):
     return pd.read_csv(io.StringIO(clean_text))
-
-
-@pytest.fixture(params=["few texts", "many texts"])
-def either_storage(request, monkeypatch):
-    """Columns with few different texts, as all small ones are, are stored as categories."""
-    if request.param == "many texts":
-        monkeypatch.setattr("shilltest.ratings.splitting._FEW_IN_PEEK", 0)

@@ -8,8 +8,6 @@ from shilltest import InputError, read_ratings
 from shilltest.ratings import load
 from shilltest.ratings.ids import find_ids
 
-pytestmark = pytest.mark.usefixtures("either_storage")
-
 
 def table(header, *rows):
     return "\n".join([header, *rows]) + "\n"
@@ -49,7 +47,7 @@ def test_columns_in_every_form(saved, columns):
     ("text", "columns", "message"),
     [
         (table("who,what,how", "1,2,3"), None, "'who', 'what', 'how'.*--columns"),
-        (table("user,item,rating,score", "1,2,3,4"), None, "'rating', 'score'.*--columns"),
+        (table("user,item,stars,rating", "1,2,3,4"), None, "'stars', 'rating'.*--columns"),
         (table("user,item,ocena", "1,2,3"), None, "rating=ocena"),
         (table("user,item,verdict", "1,2,dislike"), None, "rating=verdict"),
         (table("0,1,10,4", "1,1,11,3", "2,2,10,4"), None, "column 4 looks like ratings"),
@@ -103,9 +101,10 @@ def test_long_ids_in_json_keep_their_digits(saved):
     assert frame.to_numpy().tolist() == [[2**53 + 1, str(10**25 + 1), 4]]
 
 
-@pytest.mark.parametrize(("id_", "note"), [("1.23457E+15", "rounded"), ("NULL", "missing id")])
-def test_ids_that_may_stand_for_many_are_reported(saved, id_, note):
-    assert note in load(saved(table("user,item,rating", "1,1,4", f"{id_},1,3"))).notes[0]
+def test_ids_that_may_stand_for_many_are_reported(saved):
+    assert "rounded" in load(saved(table("user,item,rating", "1,1,4", "1.23457E+15,1,3"))).notes[0]
+    rows = [f"{user},1" for user in range(1, 30)] + [f"0,{item}" for item in range(30)]
+    assert "Kept 0 as one user" in load(saved(table("user,item", *rows))).notes[1]
 
 
 @pytest.mark.parametrize("written", ['"1,285"', "1 285", "1'285"])

@@ -18,6 +18,8 @@ from shilltest.ratings.labels import read_labels, write_labels
         "id,label\n7,spam\n8,ham\n",
         "id,spam\n7,yes\n8,no\n",
         ",user,0\n0,7,1\n1,8,0\n",
+        "user,genuine\n7,-1\n8,1\n",
+        "user,is_fake\n7,+1\n8,-1\n",
         "who,bad\n7,1\n8,0\n",
         '[{"user": 7, "fake": true}, {"user": 8, "fake": false}]',
         '{"7": 1, "8": 0}',
@@ -34,7 +36,8 @@ def test_a_first_row_of_words_is_no_header(saved):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("user,label\n7,1\n8,-1\n", "line 3.*'-1' is not a label"),
+        ("user,label\n7,1\n8,-1\n", "does not say which is fake"),
+        ("user,fake\n7,1\n8,-1\n9,0\n", "line 3.*'-1' is not a label"),
         ("user,label\n7,1\n7,0\n", "line 3.*both fake and genuine"),
         ("7\n8\n", "needs two columns"),
         ("user,item,rating\n7,1,1\n", "needs two columns"),

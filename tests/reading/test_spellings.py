@@ -16,7 +16,7 @@ from surprise import BaselineOnly
 
 import shilltest
 from shilltest import InputError, read_ratings
-from shilltest.ratings import load, splitting
+from shilltest.ratings import load
 
 
 def body(text):
@@ -85,7 +85,6 @@ SPELLINGS = {
 }
 
 
-@pytest.mark.usefixtures("either_storage")
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_spelling_reads_as_the_clean_file(saved, clean_text, clean, spelling):
     assert_frame_equal(read_ratings(saved(SPELLINGS[spelling](clean_text))), clean)
@@ -189,9 +188,7 @@ def test_short_rows_keep_their_place(saved, clean_text):
     assert frame["timestamp"].isna().tolist() == [False, True, False, False, False]
 
 
-def test_a_file_split_into_blocks_reads_as_a_whole(saved, monkeypatch):
-    monkeypatch.setattr(splitting, "_BLOCK_BYTES", 64)
-    monkeypatch.setattr("shilltest.ratings.threads._WORTH_THREADS", 0)
+def test_odd_rows_far_down_a_file(saved):
     rows = [f"{n},{n % 7},{n % 5 + 1}" for n in range(300)]
     rows[200], rows[250] = "5,5", "007,1,3"
     data = load(saved("user,item,rating\r\n" + "\r\n".join(rows)))
@@ -199,9 +196,11 @@ def test_a_file_split_into_blocks_reads_as_a_whole(saved, monkeypatch):
     assert data.notes == ("Dropped 1 row with a blank rating (line 202).",)
 
 
-def test_blocks_with_different_texts(saved, monkeypatch):
-    monkeypatch.setattr(splitting, "_BLOCK_BYTES", 400)
-    rows = [[f"u{n // 3}", n % 3 + 2**32 * (n > 500), 1.5 + n // 200] for n in range(600)]
+@pytest.mark.parametrize("length", [7, 8, 9, 40, 300])
+def test_ids_that_grow_longer_are_not_cut(saved, length):
+    rows = [[f"u{n}", 1, 4] for n in range(300)] + [
+        ["x" * (length - 1) + end, 1, 5] for end in "aé"
+    ]
     text = "".join(f"{user},{item},{rating}\n" for user, item, rating in rows)
     assert read_ratings(saved(text)).to_numpy().tolist() == rows
 

@@ -1,48 +1,58 @@
-"""Finding the table among titles, count lines and empty rows, in text or on a sheet."""
+"""Finding the table among titles, count lines, empty rows and totals, in text or on a sheet."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-from shilltest.ratings.names import role_of
-from shilltest.ratings.number_cells import BLANKS
-from shilltest.ratings.table import quoted
+import numpy as np
+
+from shilltest.ratings.reading.names import role_of
+from shilltest.ratings.reading.table import BLANKS, Table, distinct_texts, quoted
 from shilltest.text import counted
 
 SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
-
 _COMMENTS = ("#", "%")
+_TOTALS = ("total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt")
 
 Row = Sequence[str]
 
 
-@dataclass(frozen=True)
-class Layout:
-    header: list[str] | None
-    start: int  # the first row of data
-    width: int
-    notes: tuple[str, ...] = ()
-
-
-def find_layout(rows: Sequence[Row], given_names: Sequence[str] = ()) -> Layout:
-    """Where the header and the data are, judged from a source's first rows of trimmed text."""
+def find_header(
+    rows: Sequence[Row], given_names: Sequence[str]
+) -> tuple[list[str] | None, int, int, tuple[str, ...]]:
+    """The header, the first row of data, the width and notes, from a source's first rows."""
     width = usual_width(rows)
     top = _named_header(rows, width, given_names)
-    has_header = top is not None
-    if top is None:
-        top, has_header = _first_table_row(rows, width)
+    top, has_header = _first_table_row(rows, width) if top is None else (top, True)
     titles = [" ".join(row).strip() for row in rows[:top] if any(row)]
-    notes = (
-        (f"Skipped {counted(len(titles), 'line')} above the table: {quoted(titles[0])}.",)
-        if titles
-        else ()
-    )
+    skipped = f"Skipped {counted(len(titles), 'line')} above the table"
+    notes = tuple(f"{skipped}: {quoted(title)}." for title in titles[:1])
     if has_header:
         header = _aligned(list(rows[top]), [row for row in rows[top + 1 :] if any(row)], width)
-        return Layout(header, top + 1, len(header), notes)
-    return Layout(None, top, max([width, *map(len, rows[top:][:1])]), notes)
+        return header, top + 1, len(header), notes
+    return None, top, max([width, *map(len, rows[top:][:1])]), notes
+
+
+def tidy(table: Table) -> Table:
+    """The table without what is there for the eye: empty rows, margins, headers and totals."""
+    table = table.without(_rows_of(table, [["", "-"]] * table.width), "with no data")
+    if table.header:
+        # Files joined end to end bring their headers, and byte-order marks, along.
+        spellings = [[n, f"\ufeff{n}", n.lower(), n.upper(), n.title()] for n in table.header]
+        table = table.without(_rows_of(table, spellings), "repeating the header")
+    if _ends_with_totals(table):
+        table = table.without(np.arange(len(table)) == len(table) - 1, "of totals")
+    used = list(range(table.width))
+    for edge in (0, -1):
+        while len(used) > 1 and _is_margin(table, used[edge]):
+            used.pop(edge)
+    header = table.header and [table.header[column] for column in used]
+    table = replace(table, columns=[table.columns[column] for column in used], header=header)
+    if _starts_with_sizes(table):
+        return table.without(np.arange(len(table)) == 0, "counting the users, items and ratings")
+    return table
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -134,3 +144,42 @@ def _numbers_the_columns(row: Row, below: Sequence[Row]) -> bool:
     if len(cells) < 3 or cells != [str(place) for place in range(len(cells))]:
         return False
     return len(row) > 3 or not any("".join(other).isdigit() for other in below)
+
+
+def _rows_of(table: Table, choices: list[list[str]]) -> np.ndarray:
+    """The rows in which each cell is one of its column's choices."""
+    alike = np.full(len(table), all(cells.dtype.kind != "i" for cells in table.columns))
+    for cells, texts in zip(table.columns, choices, strict=True):
+        if cells.dtype.kind == "S" and alike.any():  # a first letter rules out nearly every row
+            starts = [0, 9, 32, *(text.encode()[0] for text in texts if text)]
+            alike &= np.isin(np.arange(256), starts)[cells.view(np.uint8)[:: cells.itemsize]]
+    for cells, texts in zip(table.columns, choices, strict=True):
+        if alike.any():
+            codes, distinct = distinct_texts(cells[alike])
+            alike[alike] = distinct.isin(texts).to_numpy()[codes]
+    return alike
+
+
+def _ends_with_totals(table: Table) -> bool:
+    """Whether the last row starts with Total or the like, and that cannot be an id."""
+    if len(table) < 3 or (last := table.row(-1))[0].lower().rstrip(":") not in _TOTALS:
+        return False
+    return table.row(-2)[0].isdecimal() or last.count("") > table.row(-2).count("")
+
+
+def _is_margin(table: Table, column: int) -> bool:
+    return not (table.heading(column) or len(table.sample(column)) or any(table.texts(column)[1]))
+
+
+def _starts_with_sizes(table: Table) -> bool:
+    """Whether the first row is "users items ratings", as in Matrix Market files."""
+    if table.header or table.width < 3 or len(table) < 3:
+        return False
+    first, rest = [cell for cell in table.row(0) if cell], table.take(slice(1, None))
+    if len(first) != 3 or first[2] != str(len(rest)) or not "".join(first).isdecimal():
+        return False
+    spare = [int(first[column]) - len(rest.texts(column)[1]) for column in (0, 1)]
+    # In a few rows, a rating can equal the number of rows by chance.
+    return spare == [0, 0] or (
+        min(spare) >= 0 and len(rest) > 10 and first[2] not in {*rest.sample(2)}
+    )

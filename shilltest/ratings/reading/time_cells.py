@@ -1,20 +1,14 @@
 """Timestamps in any unit or spelling, as Unix seconds."""
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
-from shilltest.ratings.number_cells import (
-    BLANKS,
-    cast_texts,
-    distinct_texts,
-    plain_numbers,
-    text_to_floats,
-)
-from shilltest.ratings.table import Table, option
+from shilltest.ratings.reading.number_cells import to_floats
+from shilltest.ratings.reading.table import BLANKS, Table, option
 
 _MOST_SECONDS = 3e11  # past the year 9999, so a larger number is in a finer unit
 _SPREADSHEET_DAYS = (25_569, 73_050)  # 1970 to 2100
@@ -24,20 +18,21 @@ _HAS_YEAR = r"[0-9]{4}|[0-9]{1,2}[- ][A-Za-z]{3,9}[- ][0-9]{2}"
 
 def parse_times(table: Table, column: int, day_first: bool | None) -> np.ndarray:
     """Seconds, with NaN for a blank. A time without a zone is in UTC."""
-    cells = table.cells[column]
+    cells = table.columns[column]
     if cells.dtype.kind == "M":
-        return _moment_seconds(pd.to_datetime(cells, utc=True))
+        return _moment_seconds(pd.to_datetime(pd.Series(cells), utc=True))
     if cells.dtype == np.int64:
-        return _number_seconds(cells.to_numpy(), table, column)
-    numbers = plain_numbers(cells)
-    if numbers is not None and not np.isinf(numbers).any():
-        return _number_seconds(numbers, table, column)
-    for zone in (None, "UTC"):  # ISO 8601 throughout, which pyarrow reads ten times as fast
-        if (micros := cast_texts(cells, pa.timestamp("us", zone))) is not None:
-            return _moment_seconds(pd.Series(micros))
-    codes, texts = distinct_texts(cells)
+        return _number_seconds(cells.copy() if not table.from_file else cells, table, column)
+    if cells.dtype.kind in "iuf":
+        numbers = pd.Series(cells).to_numpy(dtype=float, na_value=np.nan, copy=True)
+        if not np.isinf(numbers).any():
+            return _number_seconds(numbers, table, column)
+    if cells.dtype.kind == "S" and (cells.view("S1")[7 :: cells.itemsize] == b"-").all():
+        with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # ISO 8601 throughout
+            return _moment_seconds(pd.Series(cells.astype("datetime64[us]")))
+    codes, texts = table.texts(column)
     blank = texts.str.lower().isin(BLANKS) | texts.str.startswith("0000-00-00")
-    seconds = _number_seconds(text_to_floats(texts.str.replace(",", ".")), table, column).copy()
+    seconds = _number_seconds(to_floats(texts.str.replace(",", ".")), table, column)
     written = np.isnan(seconds) & ~blank.to_numpy()
     if written.any():
         dates = _year_first(table, column, codes, texts.where(written, ""), day_first)
@@ -50,39 +45,30 @@ def parse_times(table: Table, column: int, day_first: bool | None) -> np.ndarray
 
 def parse_times_of_day(table: Table, column: int) -> np.ndarray:
     """Seconds since midnight, with 0 for a blank."""
-    codes, texts = distinct_texts(table.cells[column])
+    codes, texts = table.texts(column)
     seconds = _date_seconds("1970-01-01 " + texts.mask(texts.str.lower().isin(BLANKS), "00:00"))
     if np.isnan(seconds).any():
         raise table.error(np.isnan(seconds)[codes], column, "is no time of day", "Write 14:30.")
     return seconds[codes]
 
 
-def holds_times_of_day(cells: pd.Series) -> bool:
-    return bool(distinct_texts(cells.iloc[:100])[1].str.match(r"[0-9]{1,2}:[0-9]{2}").any())
-
-
-def holds_times(cells: pd.Series) -> bool:
-    """Whether a column without a name holds numbers or dates, going by its first cells."""
-    texts = distinct_texts(cells.iloc[:100])[1]
-    texts = texts[~texts.str.lower().isin(BLANKS)]
+def holds_times(texts: pd.Series) -> bool:
+    """Whether the first cells of a column without a name are numbers or dates."""
     dated = texts.str.contains(r"[0-9]{4}|[0-9][-/., ]\w+[-/., ][0-9]{2}") & (texts.str.len() <= 40)
-    return bool(len(texts)) and (dated | ~np.isnan(text_to_floats(texts))).mean() > 0.5
+    return bool(len(texts)) and (dated | ~np.isnan(to_floats(texts))).mean() > 0.5
 
 
 def _number_seconds(numbers: np.ndarray, table: Table, column: int) -> np.ndarray:
     low, high = float(np.fmin.reduce(numbers)), float(np.fmax.reduce(numbers))
     for digits, spelling in ((8, "%Y%m%d"), (14, "%Y%m%d%H%M%S")):
         if low / 10 ** (digits - 2) >= 19 and high / 10 ** (digits - 2) < 21:
-            texts = pd.Series(numbers).round().astype("Int64").astype("str")
+            texts = pd.Series(numbers).round().astype("Int64").astype(str)
             moments = pd.to_datetime(texts, format=spelling, errors="coerce", utc=True)
             if (moments.isna() == np.isnan(numbers)).all():
                 return _moment_seconds(moments)
-    named_date = table.header is not None and "dat" in table.header[column].lower()
-    if (
-        _SPREADSHEET_DAYS[0] <= low
-        and high <= _SPREADSHEET_DAYS[1]
-        and (named_date or (numbers % 1 > 0).any())
-    ):
+    named_date = "dat" in table.heading(column).lower()
+    is_days = _SPREADSHEET_DAYS[0] <= low and high <= _SPREADSHEET_DAYS[1]
+    if is_days and (named_date or (numbers % 1 > 0).any()):
         return np.round((numbers - _SPREADSHEET_DAYS[0]) * 86_400)
     if max(-low, high) < _MOST_SECONDS:
         return numbers
@@ -97,12 +83,10 @@ def _year_first(
     ordered = texts.str.match(_DAY_AND_MONTH)
     if not ordered.any():
         return texts
-    dates = texts[ordered]
-    first, mark, second, year = (
-        dates.str.replace(_DAY_AND_MONTH + ".*", rf"\{group}", regex=True) for group in range(1, 5)
-    )
+    parts = texts[ordered].str.extract(f"{_DAY_AND_MONTH},?(.*)")
+    first, mark, second, year, rest = (part for _, part in parts.items())
     if day_first is None:
-        one, other = text_to_floats(first), text_to_floats(second)
+        one, other = to_floats(first), to_floats(second)
         if one.min() > 12 and year.str.len().max() == 2 and year.nunique() > first.nunique():
             way_out = f"Write years in full, or pass {option('columns', 'dates=dmy')}."
             rows = ordered.to_numpy()
@@ -118,7 +102,6 @@ def _year_first(
             raise table.error(rows[codes], column, "may have the day or the month first", way_out)
     day, month = (first, second) if day_first else (second, first)
     year = year.where(year.str.len() == 4, ("20" + year).where(year < "70", "19" + year))
-    rest = dates.str.replace(_DAY_AND_MONTH + ",?", "", regex=True)
     return texts.mask(ordered, year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + rest)
 
 

@@ -15,39 +15,45 @@ _ITEMS = (
     "|artikel|produkt|produit|producto|produto|prodotto|pelicula"
 )
 _ID = "(id|ids|idx|index|key|no|nr|num|number|code|uuid|hash)?"
-_RATINGS = (
-    "ratings?|stars?|score|overall|rate|grade|vote|bewertung|sterne|calificacion|puntuacion"
-    "|valoracion|valutazione|avaliacao"
-)
+_OWNER = f"({_ITEMS}|user|review|star|overall|my|your)?"  # as in review_overall and beer_beerid
+_RATINGS = "ratings?|stars?|overall|bewertung|sterne|calificacion|valoracion|valutazione|avaliacao"
 _EVENTS = "play|click|view|listen|purchase|visit|event|interaction|watch|order|stream"
 _COUNTS = (
-    f"counts?|cnt|(n|num|numberof|total)?({_EVENTS})s|({_EVENTS})(count|cnt)|quantity|qty"
+    f"counts?|cnt|(n|num|numberof|total)?({_EVENTS})s|({_EVENTS})(count|cnt)|units"
+    "|(order|item|product)?(quantity|qty)(ordered|sold)?|menge|anzahl|quantite|cantidad"
     "|freq|frequency|hours(played)?|playtime|watchtime|timesplayed"
 )
+_WEIGHTS = "(event|interaction)?(weight|strength)|confidence"
 
 # For each role, patterns from the surest to the weakest. The surest that matches wins, so that
 # reviewerID beside reviewerName is no tie.
 _PATTERNS = {
     "user": (
-        f"({_USERS})s?{_ID}|id({_USERS})|uid",
-        f"({_USERS}|profile|screen)name|(author|profile){_ID}|login|email",
+        f"({_USERS})s?{_ID}|id({_USERS})|uid|(review|user)user{_ID}",
+        f"(review)?({_USERS}|profile|screen)name|(author|profile){_ID}|login|email",
         f"session{_ID}|u",
     ),
     "item": (
-        f"({_ITEMS})s?{_ID}|id({_ITEMS})|iid|asin|isbn(10|13)?|sku|stockcode",
+        f"({_ITEMS})s?{_ID}|id({_ITEMS})|iid|asin|isbn(10|13)?|sku|stockcode"
+        f"|(review|(?P<thing>{_ITEMS}))((?P=thing)|item){_ID}",
         f"({_ITEMS})(name|title)|parentasin|(imdb|tmdb|gmap|album|page|object)id|mid|pid",
-        "title|i",
+        "title|i|sid|vid|bid",
     ),
     "rating": (
-        f"({_ITEMS}|user|review|star|overall|my|your)?({_RATINGS})(value|outof[0-9]+)?",
-        f"{_COUNTS}|weight",
-        "value|preference|pref|liked?|clicked|r",
+        f"{_OWNER}({_RATINGS})(value|outof[0-9]+)?",
+        f"{_OWNER}(score|rate|grade|puntuacion)(value|outof[0-9]+)?",
+        f"{_COUNTS}|{_WEIGHTS}",
+        f"{_OWNER}vote(value)?",
+        "value|preference|pref|feedback|liked?|clicked|r",
     ),
     "timestamp": (
         "(unix|event|review|rating)?(timestamp|ts|tstamp|epoch)(ms|s|utc)?|unix(review)?time",
         "datetime|(created|rated|reviewed)(at|on)?|(review|rating|event)(date|time)|daterated",
         "date|datum|fecha|zeitstempel|(order|purchase|invoice)date",
         "time|(updated|modified)(at|on)?|when|t",
+    ),
+    "event": (
+        "(event|action|behaviou?r|interaction|activity|transaction)(type|name|kind)|event|action",
     ),
     "role": ("role",),
     "label": (
@@ -84,9 +90,8 @@ def names_counts(name: str) -> bool:
     return re.fullmatch(_COUNTS, plain(name)) is not None
 
 
-def names_genuine_users(name: str) -> bool:
-    """Whether "yes" under this header means genuine, not fake."""
-    return meaning(name) == ("label", 1)
+def names_weights(name: str) -> bool:
+    return re.fullmatch(_WEIGHTS, plain(name)) is not None
 
 
 def names_row_numbers(name: str) -> bool:

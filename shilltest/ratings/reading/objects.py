@@ -5,23 +5,24 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import pandas as pd
 from scipy import sparse
 
 from shilltest.errors import InputError
-from shilltest.ratings import limits
-from shilltest.ratings.names import role_of
-from shilltest.ratings.table import Table
+from shilltest.ratings.reading import limits
+from shilltest.ratings.reading.layouts import long_table
+from shilltest.ratings.reading.names import role_of
+from shilltest.ratings.reading.options import Options
+from shilltest.ratings.reading.table import Table
 
 BUILT_IN = "ml-100k"
 _COLUMNS = ["user", "item", "rating", "timestamp"]
 
 
 def object_table(source: Any) -> Table:
-    if isinstance(source, pd.DataFrame):
-        return frame_table("The DataFrame", source)
     if sparse.issparse(source):
         return matrix_table("The matrix", source)
     if hasattr(source, "raw_ratings"):
@@ -42,11 +43,18 @@ def declared_scale(source: Any) -> tuple[float, float] | None:
     return getattr(getattr(source, "reader", source), "rating_scale", None)
 
 
-def frame_table(name: str, frame: pd.DataFrame) -> Table:
+def frame_table(name: str, frame: pd.DataFrame, options: Options) -> Table:
     in_columns = {role_of(str(label)) for label in frame.columns}
     in_index = {role_of(str(label)) for label in frame.index.names if label is not None}
-    if in_index - in_columns - {None}:
+    by_user = options.layout != "long" and "user" not in in_columns
+    if by_user and (options.layout == "wide" or not isinstance(frame.index, pd.RangeIndex)):
+        frame = frame.rename_axis("user").reset_index()
+    elif in_index - in_columns - {None}:
         frame = frame.reset_index(allow_duplicates=True)
+    if options.layout != "long":
+        rows = zip(frame.index, frame.to_numpy(dtype=object), strict=True)
+        header = [("header", frame.columns)] * (options.layout == "wide")
+        return long_table(name, chain(header, rows), options.layout, from_file=False)
     limits.check_shape(name, *frame.shape)
     return Table.of(name, frame, from_file=False)
 
@@ -59,7 +67,8 @@ def matrix_table(name: str, matrix: Any) -> Table:
     users, items = entries.row.astype("int64"), entries.col.astype("int64")
     frame = pd.DataFrame({"user": users, "item": items, "rating": entries.data})
     note = "Took the matrix's rows as users and its columns as items, numbered from 0."
-    return Table.of(name, frame, unit="entry", from_file=False).noting(note)
+    shape = (int(matrix.shape[0]), int(matrix.shape[1]))
+    return Table.of(name, frame, unit="entry", from_file=False, notes=(note,), matrix_shape=shape)
 
 
 def built_in_table() -> Table:
@@ -81,7 +90,7 @@ def _rows_table(name: str, rows: list[tuple]) -> Table:
     frame = pd.DataFrame(rows)
     if frame.shape[1] > 3 and frame[3].isna().all():
         frame = frame.drop(columns=3)
-    return frame_table(name, frame.set_axis(_COLUMNS[: frame.shape[1]], axis="columns"))
+    return Table.of(name, frame.set_axis(_COLUMNS[: frame.shape[1]], axis=1), from_file=False)
 
 
 def _in_training_order(trainset: Any) -> Iterator[tuple]:

@@ -5,15 +5,16 @@ Only plain values are stored, since `to_parquet` writes them as JSON.
 """
 
 import zlib
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from shilltest.ratings.indexed import IndexedRatings
+from shilltest.ratings.reading.options import ScaleRequest
 from shilltest.ratings.scale import Scale
-from shilltest.ratings.scale_request import ScaleRequest
 
 _KEY = "shilltest"
 
@@ -26,6 +27,8 @@ class Provenance:
     checksum: int
     notes: list[str]
     paths: list[str]
+    has_times: bool = True
+    matrix_shape: list[int] | None = None
 
     @classmethod
     def of(cls, source: Any) -> Self | None:
@@ -43,31 +46,32 @@ class Provenance:
             # Some of the clicks are clicks still, unlike counts that were turned into stars.
             mostly_ones = values.min() == 1 and np.median(values) == 1
             still_counts = self.scale_was_given or same_extremes or mostly_ones
-            return ScaleRequest(counts=True if still_counts else None)
-        return (
-            ScaleRequest((scale.low, scale.high), counts=False) if same_extremes else ScaleRequest()
-        )
+            return ScaleRequest("counts" if still_counts else None)
+        return ScaleRequest("ratings", (scale.low, scale.high)) if same_extremes else ScaleRequest()
 
 
-def remember(
-    frame: pd.DataFrame,
-    scale: Scale,
-    scale_was_given: bool,
-    notes: Sequence[str],
-    paths: Sequence[str],
-    earlier: Provenance | None,
-) -> Provenance:
+def remember(data: IndexedRatings, scale_was_given: bool, old: Provenance | None) -> IndexedRatings:
     """Record a reading in its frame. Earlier notes come back only if the ratings are the same."""
-    values = np.ascontiguousarray(frame["rating"].to_numpy())
-    checksum = zlib.crc32(values.data)
-    if earlier and earlier.checksum == checksum and earlier.scale == asdict(scale):
-        notes = list(dict.fromkeys([*earlier.notes, *notes]))
-    paths = [*(earlier.paths if earlier else []), *paths]
+    checksum, scale = zlib.crc32(np.ascontiguousarray(data.values).data), asdict(data.scale)
+    notes, paths, shape = [*data.notes], [*map(str, data.paths)], data.matrix_shape
+    if old:
+        paths = [*old.paths, *paths]
+        if (old.checksum, old.scale) == (checksum, scale):
+            notes = list(dict.fromkeys([*old.notes, *notes]))
+            shape = (old.matrix_shape and _fitting(data, *old.matrix_shape)) or None
+    extremes, has_times = _extremes(data.values), "timestamp" in data.frame
     record = Provenance(
-        asdict(scale), scale_was_given, _extremes(values), checksum, list(notes), paths
+        scale, scale_was_given, extremes, checksum, notes, paths, has_times, shape and [*shape]
     )
-    frame.attrs = {_KEY: asdict(record)}
-    return record
+    data.frame.attrs = {_KEY: asdict(record)}
+    return replace(data, notes=tuple(notes), paths=tuple(map(Path, paths)), matrix_shape=shape)
+
+
+def _fitting(data: IndexedRatings, n_rows: int, n_columns: int) -> tuple[int, int] | None:
+    """The shape, if the ids are still a matrix's row and column numbers."""
+    sides = ((data.users, n_rows), (data.items, n_columns))
+    fits = all(ids.dtype.kind == "i" and ids.min() >= 0 and ids.max() < n for ids, n in sides)
+    return (n_rows, n_columns) if fits else None
 
 
 def _extremes(values: np.ndarray) -> list[float]:

@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from shilltest.ratings.scale import Scale
 
@@ -14,7 +13,6 @@ _USUAL_STEPS = (1.0, 0.5, 0.25, 0.2, 0.1)
 _MISSING_CODES = (99, 999, 9999)
 _ENOUGH = 20  # ratings from which a distribution's shape says something
 _RARE = 0.02
-_PEEK = 10_000
 
 
 @dataclass(frozen=True)
@@ -26,12 +24,8 @@ class Histogram:
 
     @classmethod
     def of(cls, values: np.ndarray) -> Self:
-        if len(values) < _PEEK or len(pd.unique(values[:_PEEK])) > _PEEK // 10:
-            return cls(*np.unique(values, return_counts=True))
-        found = pa.array(values).value_counts()  # with few levels, hashing beats sorting
-        levels, frequencies = (column.to_numpy() for column in found.flatten())
-        levels, places = np.unique(levels, return_inverse=True)  # 0.0 and -0.0 are one level
-        return cls(levels, np.bincount(places, frequencies).astype(np.int64))
+        seen = pd.Series(values, copy=False).value_counts(sort=False).sort_index()
+        return cls(seen.index.to_numpy(), seen.to_numpy())
 
     def where(self, kept: np.ndarray) -> Self:
         return type(self)(self.levels[kept], self.frequencies[kept])
@@ -53,6 +47,14 @@ class Histogram:
     @property
     def high(self) -> float:
         return float(self.levels[-1])
+
+    @property
+    def falls_from_lowest(self) -> bool:
+        """Whether the lowest value above 0 is the commonest, as the weight of a view is."""
+        return bool(
+            self.levels[self.frequencies.argmax()]
+            == self.levels[self.levels > 0].min(initial=np.inf)
+        )
 
     @property
     def is_whole(self) -> bool:
@@ -103,6 +105,8 @@ def infer_step(seen: Histogram, low: float, high: float) -> float | None:
 
 def looks_like_counts(seen: Histogram) -> bool:
     """Counts have a long thin tail, where a scale has a top that people use."""
+    if seen.low < 0 and seen.high > 100 and seen.quantile(0.25) > 0 and seen.is_whole:
+        return seen.quantile(0.95) <= seen.high / 4  # quantities, with some returns
     if seen.low < 0 or seen.high < 1:
         return False
     if len(seen.levels) == 1:

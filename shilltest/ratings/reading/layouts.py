@@ -1,0 +1,168 @@
+"""Tables that have a row or a block for each user or item, made into one rating a row."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shilltest.errors import InputError
+from shilltest.ratings.reading import limits
+from shilltest.ratings.reading.header import count_names, has_number
+from shilltest.ratings.reading.names import names_row_numbers, role_of
+from shilltest.ratings.reading.number_cells import to_floats
+from shilltest.ratings.reading.table import BLANKS, Table, as_text, distinct_texts, option
+
+Rows = Iterator[tuple[Any, list[Any]]]  # each row's line or label, and its cells
+
+_UNRATED_CODES = (99, 999, 9999, -99, -999)
+_INNER_SEPARATOR = re.compile(r"\s*[,;|]\s*|(?<=\d)\s+(?=\w{0,9}\d)")
+
+
+def refuse_other_layouts(name: str, rows: list[list[str]], header: list[str] | None) -> None:
+    """Name the layout of text whose first rows differ too much in length to be one table."""
+    filled = [[cell for cell in row if cell] for row in rows if any(row)]
+    heads = sum(len(row) == 1 and row[0].endswith(":") for row in filled)
+    lengths = Counter(len(row) for row in rows if any(row))
+    if count_names(header or [], ()) > 1 and (len(header or []) > 2 or len(lengths) < 3):
+        return
+    if (
+        heads
+        and len(filled) > 1
+        and _is_head(filled[0])
+        and (heads > 1 or filled[0][0][0].isdigit())
+    ):
+        layout, what = "blocks", 'blocks: a line such as "1:" for an item, then its users\' ratings'
+    elif len(lengths) > 2 and max(lengths.values()) <= 0.6 * len(filled):
+        layout, what = "lists", "rows of many lengths, like lists: a user, then its items"
+    else:
+        return
+    raise InputError(f"{name} has {what}. If so, pass {option('layout', layout)}.")
+
+
+def long_table(name: str, rows: Iterable[tuple[Any, Any]], layout: str, **details: Any) -> Table:
+    filled = ((label, list(row)) for label, row in rows if any(map(as_text, row)))
+    if layout == "wide":
+        frame, notes = _from_wide(name, filled)
+    else:
+        entries = _from_lists(filled) if layout == "lists" else _from_blocks(name, filled)
+        frame, notes = pd.DataFrame(list(entries), dtype=object), []
+        frame.columns = pd.Index(["label", "user", "item", "rating", "timestamp"][: frame.shape[1]])
+        frame = frame.set_index("label") if len(frame) else frame
+    return Table.of(name, frame, notes=tuple(notes), **details)
+
+
+def _from_lists(rows: Rows) -> Iterator[tuple]:
+    for place, (label, (user, *items)) in enumerate(rows):
+        if not place and re.fullmatch(r"\D*", as_text(user)) and role_of(as_text(user)) == "user":
+            continue
+        if len(items) == 1 and pd.api.types.is_list_like(items[0]):
+            items = list(items[0])
+        elif len(items) == 1 and isinstance(items[0], str):  # the whole list in one cell
+            items = [id_.strip("'\"") for id_ in _INNER_SEPARATOR.split(items[0].strip(" []"))]
+        if isinstance(user, str) and (joined := re.fullmatch(r"(\S+):(?:\s+(.+))?", user)):
+            user, items = joined[1], [joined[2], *items]
+        yield from ((label, user, item) for item in items if as_text(item))
+
+
+def _is_head(row: Sequence[Any]) -> bool:
+    return as_text(row[0]).endswith(":") and not any(map(as_text, row[1:]))
+
+
+def _from_blocks(name: str, rows: Rows) -> Iterator[tuple]:
+    item = None
+    for label, row in rows:
+        if _is_head(row):
+            item = as_text(row[0])[:-1]
+        elif item is None:
+            raise InputError(f'{name} does not start with a block\'s item, as in "1:". Add it.')
+        else:
+            yield label, row[0], item, *row[1:3]
+
+
+def _from_wide(name: str, rows: Rows) -> tuple[pd.DataFrame, list[str]]:
+    top = list(islice(rows, 200))
+    while len(top) > 2 and not any(map(as_text, top[0][1][1:])) and not _is_id(top[0][1][0]):
+        top.pop(0)  # a title
+    header = top.pop(0)[1] if top and _is_wide_header([row for _, row in top]) else None
+    if not top:
+        return pd.DataFrame(), []
+    width = max(len(row) for _, row in top)
+    if header and len(header) == width - 1:  # R leaves out the corner
+        header = ["", *header]
+    labels, firsts, users, columns, cells = _filled_cells(name, chain(top, rows))
+    if header and columns.max(initial=0) >= len(header):
+        raise InputError(f"{name} has rows that are longer than its header. Name every item.")
+    codes, texts = distinct_texts(cells)
+    values, rated = to_floats(texts.str.replace(",", "."))[codes], columns > 0
+    is_full = rated.sum() == len(labels) * (width - 1)
+    unrated = _unrated_code(values[rated], is_full)
+    rated &= values != unrated
+    notes = [f'Took {unrated:g} to mean "not rated".'] * (not np.isnan(unrated))
+
+    first = [as_text(cell) for cell in firsts]
+    corner = as_text(header[0]) if header else "none"
+    ids, items = np.fromiter(firsts, object), columns - 1
+    if not names_row_numbers(corner) and role_of(corner) != "user":
+        if (to_floats(first) == np.bincount(users[rated], minlength=len(ids))).mean() > 0.9:
+            ids = np.arange(len(ids))
+            notes.append("Took the first column as each row's number of ratings.")
+        elif len({*first}) < len(first) or (
+            header and {*first} <= {"", *texts[codes[columns > 0]]}
+        ):
+            ids, items, rated = np.arange(len(ids)), columns, values != unrated
+    notes += ["Numbered the users from 0."] * (ids.dtype != object)
+    notes += ["Numbered the items from 0."] * (not header)
+    items = np.fromiter(header, object)[columns] if header else items
+    frame = pd.DataFrame({"user": ids[users], "item": items, "rating": cells}, dtype=object)
+    return frame.set_axis(pd.Index(labels)[users])[rated], notes
+
+
+def _filled_cells(name: str, rows: Iterable[tuple[Any, list[Any]]]) -> tuple[Any, ...]:
+    """Each row's label and first cell, and each filled cell's row, column and content."""
+    labels, firsts, lengths, columns, cells = [], [], [], [], []
+    for label, row in rows:
+        filled = [place for place, cell in enumerate(row) if not _is_blank(cell)]
+        labels.append(label)
+        firsts.append(row[0])
+        lengths.append(len(filled))
+        columns += filled
+        cells += [row[place] for place in filled]
+        if len(labels) % 1000 == 0:
+            limits.check_shape(name, len(cells), 8)
+    users = np.repeat(np.arange(len(labels)), lengths)
+    return labels, firsts, users, np.array(columns, dtype=int), np.fromiter(cells, object)
+
+
+def _is_blank(cell: Any) -> bool:
+    return (
+        cell != cell if isinstance(cell, float) else cell is None or as_text(cell).lower() in BLANKS
+    )
+
+
+def _is_id(cell: Any) -> bool:
+    return bool(re.fullmatch(r"\S*\d", as_text(cell)))
+
+
+def _is_wide_header(rows: list[list[Any]]) -> bool:
+    """Whether the first row names items: by words, or by numbers that ratings could not be."""
+    corner, *names = (as_text(cell) for cell in rows[0])
+    names = [name for name in names if name.lower() not in BLANKS]
+    if role_of(corner) == "user" or not all(has_number([name]) for name in names):
+        return True
+    below = {as_text(cell) for row in rows[1:] for cell in row[1:]}
+    is_full = len({*names}) == len(names) >= len(rows[-1]) - 1 and "".join(names).isdigit()
+    return is_full and (
+        names_row_numbers(corner) or (len(below) < 30 and len({*names} - below) > 1)
+    )
+
+
+def _unrated_code(values: np.ndarray, is_full: bool) -> float:
+    """What stands for no rating, or NaN. Beside blank cells, a 0 is a rating."""
+    seen = pd.Series(values).value_counts().index
+    if len(seen) and seen[0] in _UNRATED_CODES and (np.abs(seen[1:]) < abs(seen[0]) / 2).all():
+        return seen[0]
+    return 0 if is_full and len(seen) and 0 in (seen[0], seen.min()) else np.nan
