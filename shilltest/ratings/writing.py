@@ -168,7 +168,9 @@ def _records(frame: pd.DataFrame) -> Iterator[list[Any]]:
     """Rows of plain Python values, with None for a missing one."""
     for start in range(0, len(frame), _CHUNK_ROWS):
         chunk = frame.iloc[start : start + _CHUNK_ROWS]
-        yield from np.where(chunk.notna(), chunk.astype(object), None).tolist()  # type: ignore[call-overload]
+        cells = chunk.astype(object).to_numpy(copy=True)
+        cells[chunk.isna().to_numpy()] = None
+        yield from cells.tolist()
 
 
 def _json(frame: pd.DataFrame, as_lines: bool) -> Iterator[bytes]:

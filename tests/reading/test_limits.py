@@ -43,7 +43,7 @@ def test_input_past_a_limit(saved, clean_text, monkeypatch, limit, value, extra)
 
 
 def test_too_many_columns(saved):
-    with pytest.raises(ResourceError, match="limit of 2,000 columns.*--layout"):
+    with pytest.raises(ResourceError, match=r"limit of 2,000 columns.*--layout"):
         read_ratings(saved("1," * limits.MAX_COLUMNS + "1\n"))
 
 

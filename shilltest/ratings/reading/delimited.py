@@ -195,7 +195,7 @@ def _column_of_unix_times(
         names = {str(column + 1), plain(header[column]) if header else ""}
         given = [role for role, name in options.headers.items() if plain(str(name)) in names]
         given += filter(None, options.order[column : column + 1])
-        usual = role_of(header[column]) if header else "timestamp" * (column == 3)
+        usual = (role_of(header[column]) or "") if header else "timestamp" * (column == 3)
         if (given or [usual]) == ["timestamp"] and "".join(cells).isdecimal():
             return column
     return None

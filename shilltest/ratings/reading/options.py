@@ -72,7 +72,9 @@ def _settings(keyword: str, given: Any) -> tuple[list[str], dict[str, Any]]:
         return [], {str(key): value for key, value in given.items()}
     if not isinstance(given, Iterable):
         raise InputError(f"{keyword} must be text, a list or a dict, not {given!r}.")
-    parts = [str(part).partition("=") for part in (given if _is_list(given) else given.split(","))]
+    parts = [
+        str(part).partition("=") for part in (given.split(",") if isinstance(given, str) else given)
+    ]
     words = [word.strip() for word, sign, _ in parts if not sign]
     return words, {key.strip(): value.strip() for key, sign, value in parts if sign}
 

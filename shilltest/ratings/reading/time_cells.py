@@ -28,8 +28,9 @@ def parse_times(table: Table, column: int, day_first: bool | None) -> np.ndarray
         if not np.isinf(numbers).any():
             return _number_seconds(numbers, table, column)
     if cells.dtype.kind == "S" and (cells.view("S1")[7 :: cells.itemsize] == b"-").all():
-        with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # ISO 8601 throughout
-            return _moment_seconds(pd.Series(cells.astype("datetime64[us]")))
+        with suppress(ValueError):  # ISO 8601 throughout
+            texts = pd.Series([*map(bytes.decode, cells.tolist())], dtype=object)
+            return _moment_seconds(pd.to_datetime(texts, format="ISO8601", utc=True, cache=False))
     codes, texts = table.texts(column)
     blank = texts.str.lower().isin(BLANKS) | texts.str.startswith("0000-00-00")
     seconds = _number_seconds(to_floats(texts.str.replace(",", ".")), table, column)
