@@ -11,6 +11,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -31,7 +32,8 @@ TINY_SWEEP = (
 
 def python(*arguments: str, **where: object) -> float:
     command = [sys.executable, *arguments]
-    return seconds(partial(subprocess.run, command, check=True, capture_output=True, **where))
+    run = partial(subprocess.run, command, check=True, capture_output=True, **where)
+    return seconds(run, clock=time.perf_counter)
 
 
 def compiling(_: pd.DataFrame) -> Iterator[Row]:
@@ -91,7 +93,8 @@ def large_als(_: pd.DataFrame) -> Iterator[Row]:
 PARTS = {
     part.__name__: part
     for part in (
-        *(compiling, model_speed.knn_basic, model_speed.other_knn, model_speed.factor_models),
+        *(compiling, model_speed.knn_basic, model_speed.other_knn, model_speed.million_knn),
+        *(model_speed.other_models, model_speed.large_catalog),
         *(model_speed.scoring, model_speed.attack_generation, interfaces, large_als),
         *(auditing, reading),
     )
@@ -107,4 +110,4 @@ if __name__ == "__main__":
     exec(TINY_SWEEP)  # loads the compiled kernels, whose cost is stated apart
     for name in chosen:
         for what, measured, target in PARTS[name](movielens):
-            print(f"{what:56}{measured:26}{target}".rstrip(), flush=True)
+            print(f"{what:56}{measured:30}{target}".rstrip(), flush=True)

@@ -1,5 +1,6 @@
 """The scores behind implicit's `recommend`, without its padding and filtering."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from implicit.nearest_neighbours import ItemItemRecommender
 from scipy.sparse import csr_matrix
 
 from shilltest.models import NumberedScorer
+from shilltest.models.repeated import LastAnswer
 from shilltest.ratings import IndexedRatings
 
 
@@ -31,8 +33,12 @@ class ImplicitScorer(NumberedScorer):
 
 
 class FactorScorer(ImplicitScorer):
+    def __init__(self, model: Any, data: IndexedRatings, matrix: csr_matrix) -> None:
+        super().__init__(model, data, matrix)
+        self._item_factors = LastAnswer(partial(np.take, model.item_factors, axis=0))
+
     def score_numbers(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        return self.model.user_factors[users] @ self.model.item_factors[items].T
+        return self.model.user_factors[users] @ self._item_factors(items).T
 
 
 class ItemItemScorer(ImplicitScorer):
@@ -40,11 +46,19 @@ class ItemItemScorer(ImplicitScorer):
 
     unlisted_score = 0.0
 
+    def __init__(self, model: Any, data: IndexedRatings, matrix: csr_matrix) -> None:
+        super().__init__(model, data, matrix)
+        self._similarities = LastAnswer(partial(_columns, model.similarity))
+
     def score_numbers(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        reached = (self.matrix[users] @ self.model.similarity)[:, items].tocoo()
+        reached = (self.matrix[users] @ self._similarities(items)).tocoo()
         scores = np.full(reached.shape, -np.inf)
         scores[reached.row, reached.col] = reached.data
         return scores
+
+
+def _columns(matrix: csr_matrix, columns: np.ndarray) -> csr_matrix:
+    return matrix[:, columns]
 
 
 def scorer_for(model: Any, data: IndexedRatings, matrix: csr_matrix) -> ImplicitScorer:

@@ -7,6 +7,7 @@ import numpy as np
 import surprise
 from scipy.sparse import csr_array
 
+from shilltest.models.repeated import LastAnswer
 from shilltest_surprise.knn import KnnEstimates
 from shilltest_surprise.trainset import as_rows
 
@@ -20,9 +21,10 @@ def _baselines(model: Any) -> Estimates:
 
 def _factors(model: Any, user_factors: np.ndarray | None = None) -> Estimates:
     tastes = model.pu if user_factors is None else user_factors
+    item_factors = LastAnswer(model.qi.__getitem__)
 
     def estimates(users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        products = tastes[users] @ model.qi[items].T
+        products = tastes[users] @ item_factors(items).T
         if getattr(model, "biased", True):
             products += _baselines(model)(users, items)
         return products

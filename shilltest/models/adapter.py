@@ -3,6 +3,7 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from shilltest.models.isolation import isolated
 from shilltest.models.pairing import Pairing
 from shilltest.models.protocol import Ids, Scorer
 from shilltest.models.ranking import top_columns
+from shilltest.models.repeated import LastAnswer
 from shilltest.ratings import IndexedRatings, load
 from shilltest.ratings.ids import find_ids, require_ids
 
@@ -142,13 +144,14 @@ class NumberedScorer(ABC):
 
     def __init__(self, data: IndexedRatings) -> None:
         self.users, self.items = data.users, data.items
+        self._item_numbers = LastAnswer(partial(numbers_of, data.items, what="item"))
 
     @abstractmethod
     def score_numbers(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """A new array, which the caller may change."""
+        """A new array, which the caller may change. The arguments must stay as they are."""
 
     def score(self, users: Ids, items: Ids) -> np.ndarray:
-        rows, columns = numbers_of(self.users, users, "user"), numbers_of(self.items, items, "item")
+        rows, columns = numbers_of(self.users, users, "user"), self._item_numbers(items)
         if not (len(rows) and len(columns)):
             return np.empty((len(rows), len(columns)))
         return np.asarray(self.score_numbers(rows, columns), dtype=float)
