@@ -68,7 +68,8 @@ class CornacAdapter(Adapter):
     def blank(self, model: Any) -> Any:
         if not isinstance(model, models.Recommender):
             raise ModelError(f"{type(model).__name__} is not a Cornac model, such as MF().")
-        if any(part is not None for part in (getattr(model, "init_params", None) or {}).values()):
+        starts = [*(getattr(model, "init_params", None) or {}).values()]
+        if any(part is not None for part in [*starts, getattr(model, "init_par", None)]):
             raise ModelError(
                 f"The init_params of {type(model).__name__} have no rows for added accounts. "
                 "Pass the model without them."

@@ -3,8 +3,9 @@
 import inspect
 from collections.abc import Callable, Mapping
 from copy import copy, deepcopy
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import surprise
@@ -36,6 +37,31 @@ _FITTED_STATE: dict[Any, tuple[str, ...]] = {
     _RANDOM_START: ("pu", "qi", "yj"),
     surprise.SlopeOne: ("freq", "dev", "user_mean"),
 }
+
+
+@dataclass(frozen=True)
+class _FittedOn:
+    """What a fitted model's trainset adds to its settings.
+
+    `predict` clips to the scale. Surprise reads the ids of files as text, and a subclass may look
+    up its side information by them.
+    """
+
+    scale: tuple[float, float]
+    text_users: bool = False
+    text_items: bool = False
+
+    @classmethod
+    def of(cls, trainset: surprise.Trainset) -> Self:
+        low, high = trainset.rating_scale
+        ids = trainset._raw2inner_id_users, trainset._raw2inner_id_items
+        return cls((low, high), *(isinstance(next(iter(each), None), str) for each in ids))
+
+    def spell(self, data: IndexedRatings) -> IndexedRatings:
+        users = data.users.map(str) if self.text_users else data.users
+        return replace(
+            data, users=users, items=data.items.map(str) if self.text_items else data.items
+        )
 
 
 class SurpriseAdapter(Adapter):
@@ -87,7 +113,7 @@ class SurpriseAdapter(Adapter):
             raise ModelError(f"{type(model).__name__} is not a Surprise algorithm, such as SVD().")
         shell = copy(model)
         if isinstance(getattr(model, "trainset", None), surprise.Trainset):
-            shell._fitted_scale = tuple(model.trainset.rating_scale)
+            shell._fitted_on = _FittedOn.of(model.trainset)
         for family, names in _FITTED_STATE.items():
             if isinstance(model, family) and hasattr(model, "trainset"):
                 for name in names:
@@ -120,8 +146,8 @@ class SurpriseAdapter(Adapter):
             notes.append(f"Surprise's {self.name} cuts ratings down to whole numbers when it fits.")
         if data.scale.counts:
             notes.append(f"{self.name} takes the counts as ratings; implicit's models suit counts.")
-        low, high = self._scale(model, data)
-        if not data.scale.counts and (low, high) != (data.scale.low, data.scale.high):
+        if hasattr(model, "_fitted_on") and model._fitted_on.scale != _scale_of(data):
+            low, high = model._fitted_on.scale
             notes.append(
                 f"{self.name} was fitted on the scale {low:g} to {high:g}, and clips its scores "
                 f"to that. Fake ratings stay on the data's scale, {data.scale}."
@@ -147,7 +173,9 @@ class SurpriseAdapter(Adapter):
         if getattr(model, "random_state", 0) is None:
             model.random_state = pairing.seed
         stock = type(model) in self.models().values()
-        trainset = build_trainset(data, self._scale(model, data), stock)
+        before = getattr(model, "_fitted_on", _FittedOn(_scale_of(data)))
+        spelled = data if stock else before.spell(data)
+        trainset = build_trainset(spelled, before.scale, stock)
         pair = partial(PairedRandom, data=data, pairing=pairing, order=("users", "items"))
         with paired_starts(_RANDOM_MODULES, "get_rng", pair), banded_similarities():
             model.fit(trainset)
@@ -155,19 +183,18 @@ class SurpriseAdapter(Adapter):
         # A subclass may fit on a trainset of its own, which has other inner ids.
         same_ids = getattr(model, "trainset", None) is trainset
         by_users = same_ids and isinstance(model, KNN_CLASSES) and model.sim_options["user_based"]
-        return (UserKnnScorer if by_users else SurpriseScorer)(model, data, pairing.seed, same_ids)
-
-    @staticmethod
-    def _scale(model: Any, data: IndexedRatings) -> tuple[float, float]:
-        """What `predict` clips to: the scale that the model was last fitted on, or the data's."""
-        high = float(data.values.max()) if data.scale.counts else data.scale.high
-        return getattr(model, "_fitted_scale", (data.scale.low, high))
+        kind = UserKnnScorer if by_users else SurpriseScorer
+        return kind(model, data, spelled, pairing.seed, same_ids)
 
     def _similarity(self) -> str:
         return str(self.template.sim_options.get("name", "msd")).lower()
 
     def _has_stock_similarity(self) -> bool:
         return type(self.template).compute_similarities is surprise.AlgoBase.compute_similarities
+
+
+def _scale_of(data: IndexedRatings) -> tuple[float, float]:
+    return data.scale.low, float(data.values.max()) if data.scale.counts else data.scale.high
 
 
 def _best_of(search: Any) -> Any:

@@ -85,6 +85,9 @@ def block_estimates(model: Any) -> Estimates | None:
     stock = next((parent for parent in type(model).__mro__ if parent in _BY_CLASS), None)
     if stock is None or any(_overrides(model, stock, name) for name in _PREDICTS_THROUGH):
         return None
+    trainset = model.trainset
+    if (len(trainset.ur), len(trainset.ir)) != (trainset.n_users, trainset.n_items):
+        return None  # a subclass dropped some, which `predict` then takes as unknown
     # How Surprise orders NaN similarities is an accident of its heap.
     if stock in KNN_CLASSES and np.isnan(np.sum(model.sim)):
         return None

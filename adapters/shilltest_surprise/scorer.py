@@ -19,9 +19,13 @@ _FIRST_CHECKS, _LATER_CHECKS = 12, 3
 class SurpriseScorer(NumberedScorer):
     """Scores blocks from the fitted state, and checks some cells of each against `predict`."""
 
-    def __init__(self, model: Any, data: IndexedRatings, seed: int, same_ids: bool) -> None:
+    def __init__(
+        self, model: Any, data: IndexedRatings, spelled: IndexedRatings, seed: int, same_ids: bool
+    ) -> None:
+        """`spelled` has the ids as the model knows them."""
         super().__init__(data)
         self.model = model
+        self._raw_users, self._raw_items = spelled.users, spelled.items
         self.predicts_ratings = not data.scale.counts
         self._seed, self._checks = seed, _FIRST_CHECKS
         self._own_predict = getattr(model.predict, "__func__", None) is not AlgoBase.predict
@@ -47,12 +51,12 @@ class SurpriseScorer(NumberedScorer):
                 ShilltestWarning,
                 stacklevel=3,
             )
-        item_ids = self.items[items].tolist()
+        item_ids = self._raw_items[items].tolist()
         # A model that guesses must not repeat its guesses for each block of users.
         with isolated((self._seed + int(users[0])) % 2**32):
             rows = (
                 [self._predict(user, item) for item in item_ids]
-                for user in self.users[users].tolist()
+                for user in self._raw_users[users].tolist()
             )
             return np.fromiter(rows, np.dtype((float, len(items))), len(users))
 
@@ -66,7 +70,7 @@ class SurpriseScorer(NumberedScorer):
     def _matches_predict(self, scores: np.ndarray, users: np.ndarray, items: np.ndarray) -> bool:
         cells = np.random.default_rng(users[0]).integers(scores.shape, size=(self._checks, 2)).T
         self._checks = _LATER_CHECKS
-        pairs = self.users[users[cells[0]]].tolist(), self.items[items[cells[1]]].tolist()
+        pairs = self._raw_users[users[cells[0]]].tolist(), self._raw_items[items[cells[1]]].tolist()
         expected = list(map(self._predict, *pairs))
         return np.allclose(scores[cells[0], cells[1]], expected, rtol=1e-12, atol=1e-9)
 

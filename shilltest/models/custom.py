@@ -70,6 +70,15 @@ class TopN:
         return _ListScorer(data, recommend)
 
 
+def _ids_of(answer: Iterable[Any]) -> list[Any]:
+    if isinstance(answer, set | frozenset):
+        raise ModelError("recommend returned a set, which has no order. Return a list, best first.")
+    # The values of `value_counts().head(n)` are counts, which could pass for ids.
+    if isinstance(answer, pd.Series) and answer.index.name == "item" != answer.name:
+        return answer.index.tolist()
+    return list(answer)
+
+
 class _ListScorer(NumberedScorer):
     has_scores = False
 
@@ -88,7 +97,7 @@ class _ListScorer(NumberedScorer):
         scores = np.empty((len(users), len(items)))
         for row, user in zip(scores, self.users[users].tolist(), strict=True):
             # Ask for everything: rated and barely rated items will be taken out of the list.
-            ids = list(self._recommend(user, len(self.items)))
+            ids = _ids_of(self._recommend(user, len(self.items)))
             listed = find_ids(self.items, ids)
             if (listed < 0).any():
                 raise ModelError(

@@ -63,3 +63,23 @@ def test_a_library_that_loops_otherwise_gets_the_plain_lists(uneven, monkeypatch
         similarity, "_loops_as_described", similarity._loops_as_described.__wrapped__
     )
     np.testing.assert_array_equal(adapt(surprise.KNNBasic()).fit(uneven).model.sim, expected)
+
+
+def test_a_subclass_gets_the_kind_of_ids_that_it_was_fitted_on(ratings):
+    class Promoting(surprise.BaselineOnly):
+        def estimate(self, u, i):
+            return 5 if self.trainset.to_raw_iid(i) in {"9"} else 1
+
+    as_read_by_surprise = ratings.astype({"user": str, "item": str})
+    fitted = stock_fit(Promoting(verbose=False), as_read_by_surprise)
+    assert adapt(fitted).fit(ratings).score([1], [9, 10]).tolist() == [[5, 1]]
+
+
+def test_an_item_that_a_subclass_drops_scores_as_unknown(ratings):
+    class Dropping(surprise.SVD):
+        def fit(self, trainset):
+            super().fit(trainset)
+            del trainset.ir[trainset.to_inner_iid(9)]
+
+    scorer, items = adapt(Dropping(n_epochs=2)).fit(ratings), ratings["item"].unique().tolist()
+    assert scorer.score([1], items)[0, items.index(9)] == scorer.model.predict(1, 9).est
