@@ -3,6 +3,7 @@ from . import defenses as defenses
 from . import detectors as detectors
 from . import testing as testing
 from .auditing import audit as audit
+from .auditing import explain as explain
 from .detectors.features import profile_features as profile_features
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError

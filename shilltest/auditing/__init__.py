@@ -1,5 +1,6 @@
 """The audit: which accounts look fake, and what they are after."""
 
+from shilltest.auditing.explaining import CaseFile, explain
 from shilltest.auditing.findings import flagged_users
 from shilltest.auditing.groups import Lead
 from shilltest.auditing.result import AuditResult
@@ -13,10 +14,12 @@ __all__ = [
     "SIGNALS",
     "AuditResult",
     "AuditSettings",
+    "CaseFile",
     "Evidence",
     "Lead",
     "Signal",
     "Votes",
     "audit",
+    "explain",
     "flagged_users",
 ]

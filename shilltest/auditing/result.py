@@ -1,33 +1,42 @@
 """The audit's result, and its wording for people."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from shilltest.auditing import sections
+from shilltest.auditing.cases.activity import Activity
+from shilltest.auditing.cases.cards import cards_of
+from shilltest.auditing.cases.case import Case, aims_of
+from shilltest.auditing.dates import as_date
 from shilltest.ratings import IndexedRatings
-from shilltest.reports import Chart, Result, Section
-from shilltest.text import counted
+from shilltest.reports import Card, Chart, Result, Section
+from shilltest.reports.exporting import export_table
+from shilltest.text import counted, listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import FigureBase
 
 FLAG_FROM = 0.5
-_UNFLAGGED_SHOWN = 10
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, kw_only=True)
 class AuditResult(Result):
-    """Suspected accounts, the groups that they form and the items that those groups target.
+    """Suspected accounts, the groups that they form, and the items that are under attack.
 
     `users`, most suspicious first: `score` (0 to 1), `flagged`, `reason`, `group`, `n_ratings`.
     `items`, a row per target: `intent`, `n_accounts`, `group`, `group_mean`, `mean_with`,
     `mean_without`, `n_ratings`. `groups`: `n_accounts`, `signal`, `evidence`, `pushes`, `nukes`.
     `structures` are accounts that act together with no motive, and are not flagged.
-    `judged` is False when the ratings are too few to tell fake from genuine.
+    `alerts`, a row per item and period: `item`, `intent`, `start`, `end`, `observed`, `expected`,
+    `n_accounts`. `changes` compares groups and alerts with the previous report, if one was given.
+    `judged` is False when the ratings are too few to tell fake from genuine, and `alerts_judged`
+    when they have no timestamps or the period holds too few.
     """
 
     kind = "audit"
@@ -36,11 +45,16 @@ class AuditResult(Result):
     items: pd.DataFrame
     groups: pd.DataFrame
     structures: pd.DataFrame
+    alerts: pd.DataFrame
+    changes: pd.DataFrame | None
     judged: bool
+    alerts_judged: bool
     settings: dict[str, Any]
     notes: list[str]
-    _data: IndexedRatings
-    inputs: tuple[Path, ...] = field(default=())
+    data: IndexedRatings
+    cases: list[Case]
+    """The groups and alerts, strongest first, in terms of `data`."""
+    inputs: tuple[Path, ...] = ()
 
     @property
     def flagged(self) -> pd.Index:
@@ -50,18 +64,90 @@ class AuditResult(Result):
     @cached_property
     def cleaned(self) -> pd.DataFrame:
         """The ratings without those of the flagged accounts, in their original order."""
-        removed = self._data.users.isin(self.flagged)[self._data.user_codes]
-        return self._data.frame[~removed].reset_index(drop=True)
+        removed = self.data.users.isin(self.flagged)[self.data.user_codes]
+        return self.data.frame[~removed].reset_index(drop=True)
+
+    @cached_property
+    def review(self) -> pd.DataFrame:
+        """The moderation list: a row for each account of each group and alert, strongest first."""
+        return self.activity.review(self.cases, self.data.users.isin(self.flagged))
+
+    def save_review(self, path: str | PathLike[str]) -> None:
+        """Write `review` as a CSV file that is safe to open in a spreadsheet."""
+        export_table(self.review, Path(path), self.inputs)
+
+    def problems(self) -> list[str]:
+        """Why a gate fails. Alerts count only with `since`, or an old one would fail it forever."""
+        problems = []
+        if len(self.flagged):
+            problems.append(f"{counted(len(self.flagged), 'flagged account')}.")
+        if not self.judged:
+            problems.append("the file is too small to judge.")
+        if self.settings["since"] is not None:
+            if len(self.alerts):
+                problems.append(self._alerts_in_words())
+            elif not self.alerts_judged:
+                problems.append(f"too few ratings{self._since} are for items rated before then.")
+        return problems
 
     @property
     def verdict(self) -> str:
+        parts = [self._accounts_in_words()]
+        if len(self.alerts):
+            parts.append(self._alerts_in_words())
+        elif self._since and self.alerts_judged:
+            parts.append(f"No item has an alert{self._since}.")
+        elif self._since:
+            parts.append(f"Nothing to judge{self._since}: too few ratings of items rated before.")
+        if self.changes is not None and len(self.changes):
+            counts = self.changes["status"].value_counts(sort=False)
+            changed = listed(f"{count:,} {status}" for status, count in counts.items())
+            parts.append(f"Against the previous report: {changed}.")
+        return " ".join(parts)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        names = ("users", "items", "groups", "structures", "alerts", "changes", "review")
+        return {name: table for name in names if (table := getattr(self, name)) is not None}
+
+    def facts(self) -> dict[str, Any]:
+        judged = {"judged": self.judged, "alerts_judged": self.alerts_judged}
+        return {**judged, "flagged": self.flagged.tolist()}
+
+    def sections(self) -> list[Section]:
+        found = [
+            sections.groups(self.groups),
+            sections.alerts(self.alerts),
+            sections.targets(self.items, self.data.scale.counts),
+            *([] if self.changes is None else [sections.gone(self.changes)]),
+            *sections.accounts(self.users, self.judged),
+            sections.structures(self.structures),
+        ]
+        return [section for section in found if len(section.cells)]
+
+    def cards(self) -> list[Card]:
+        return cards_of(self.cases, self.review, self.activity)
+
+    def charts(self) -> list[Chart]:
+        return [Chart("Scores of all accounts", self._draw_scores, 3.0)] if self.judged else []
+
+    @cached_property
+    def activity(self) -> Activity:
+        return Activity(self.data)
+
+    @property
+    def _since(self) -> str:
+        return "" if (start := self.settings["since"]) is None else f" since {as_date(start)}"
+
+    def _accounts_in_words(self) -> str:
         n_flagged, n_users = len(self.flagged), len(self.users)
         if not self.judged:
-            size = f"{counted(len(self._data), 'rating')} by {counted(n_users, 'account')}"
+            size = f"{counted(len(self.data), 'rating')} by {counted(n_users, 'account')}"
             labelled = " Only the accounts labelled fake are flagged." if n_flagged else ""
             return f"Too small to judge: {size} cannot show what is normal here.{labelled}"
         if not n_flagged:
-            return f"Nothing found: none of the {n_users:,} accounts is flagged."
+            quiet = not self.problems() and not len(self.alerts)
+            none = "Nothing found: none" if quiet else "None"
+            return f"{none} of the {n_users:,} accounts is flagged."
         found = (
             f"{n_flagged:,} of {n_users:,} accounts ({n_flagged / n_users:.1%}) "
             f"{'is' if n_flagged == 1 else 'are'} suspected of being fake"
@@ -70,74 +156,12 @@ class AuditResult(Result):
             grouped = self.groups["n_accounts"].sum()
             some = "" if grouped == n_flagged else f"{grouped:,} of them "
             found += f", {some}in {counted(len(self.groups), 'group')}"
-        aims = [
-            f"{intent} {_named(targets.index.unique().tolist())}"
-            for intent in ("push", "nuke")
-            if len(targets := self.items[self.items["intent"] == intent])
-        ]
-        return f"{found}. They appear to {' and to '.join(aims)}." if aims else f"{found}."
+        aims = aims_of(list(self.items["intent"].items()))
+        return f"{found}. They appear to {aims}." if aims else f"{found}."
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {name: getattr(self, name) for name in ("users", "items", "groups", "structures")}
-
-    def facts(self) -> dict[str, Any]:
-        return {"judged": self.judged, "flagged": self.flagged.tolist()}
-
-    def sections(self) -> list[Section]:
-        sections = [self._group_section(), self._item_section(), *self._account_sections()]
-        sections.append(self._structure_section())
-        return [section for section in sections if len(section.cells)]
-
-    def charts(self) -> list[Chart]:
-        return [Chart("Scores of all accounts", self._draw_scores, 3.0)] if self.judged else []
-
-    def _group_section(self) -> Section:
-        groups = self.groups
-        cells = {
-            "Group": groups.index.map(str),
-            "Accounts": groups["n_accounts"].map("{:,}".format),
-            "Pushes": groups["pushes"].map(_listed),
-            "Nukes": groups["nukes"].map(_listed),
-            "Evidence": groups["evidence"],
-        }
-        left = ("Pushes", "Nukes", "Evidence")
-        return Section("Suspected groups", _text(cells), left, terminal_rows=10)
-
-    def _structure_section(self) -> Section:
-        structures = self.structures
-        cells = {
-            "Structure": structures.index.map(str),
-            "Accounts": structures["n_accounts"].map("{:,}".format),
-            "Items": structures["items"].map(_listed),
-            "Evidence": structures["evidence"],
-        }
-        title = "Acting together, but not flagged"
-        return Section(title, _text(cells), ("Items", "Evidence"), terminal_rows=3)
-
-    def _item_section(self) -> Section:
-        items = self.items
-        cells = {
-            "Item": items.index.map(str),
-            "Intent": items["intent"],
-            "Group": items["group"].map(str),
-            "Accounts": items["n_accounts"].map("{:,}".format),
-            "Their mean": items["group_mean"].map(_mean),
-            "Mean with": items["mean_with"].map(_mean),
-            "Mean without": items["mean_without"].map(_mean),
-        }
-        what = "count" if self._data.scale.counts else "rating"
-        caption = f"Each item's mean {what}, with and without the group."
-        return Section("Suspected targets", _text(cells), ("Item", "Intent"), caption, 10)
-
-    def _account_sections(self) -> list[Section]:
-        flagged = self.users["flagged"]
-        others = self.users[~flagged].head(_UNFLAGGED_SHOWN if self.judged else 0)
-        left = ("Account", "Reason")
-        caution = "A flag is a reason to look at an account. It does not prove who made it or why."
-        return [
-            Section("Flagged accounts", _account_cells(self.users[flagged]), left, caution, 5),
-            Section("Highest scores without a flag", _account_cells(others), left, terminal_rows=0),
-        ]
+    def _alerts_in_words(self) -> str:
+        aims = aims_of(list(zip(self.alerts["item"], self.alerts["intent"], strict=True)))
+        return f"{counted(len(self.alerts), 'alert')}{self._since}: votes appear to {aims}."
 
     def _draw_scores(self, figure: "FigureBase") -> None:
         axes = figure.subplots()
@@ -152,30 +176,3 @@ class AuditResult(Result):
         axes.yaxis.set_minor_formatter("")
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(frameon=False, loc="upper right")
-
-
-def _account_cells(users: pd.DataFrame) -> pd.DataFrame:
-    cells = {
-        "Account": users.index.map(str),
-        "Score": users["score"].map("{:.2f}".format),
-        "Group": ["-" if pd.isna(group) else str(group) for group in users["group"]],
-        "Reason": users["reason"],
-    }
-    return _text(cells)
-
-
-def _text(columns: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame({name: list(cells) for name, cells in columns.items()}, dtype=str)
-
-
-def _mean(value: float) -> str:
-    return "-" if np.isnan(value) else f"{value:,.2f}"
-
-
-def _listed(ids: list[Any]) -> str:
-    shown = ", ".join(map(str, ids[:3])) or "-"
-    return shown if len(ids) <= 3 else f"{shown} and {len(ids) - 3:,} more"
-
-
-def _named(ids: list[Any]) -> str:
-    return f"{'item' if len(ids) == 1 else 'items'} {_listed(ids)}"

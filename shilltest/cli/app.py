@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from shilltest import __version__
-from shilltest.cli import audit, demo, harden, inject, stress, study
+from shilltest.cli import audit, demo, explain, harden, inject, stress, study
 from shilltest.cli.output import BAD_INPUT, CRASHED, say
 from shilltest.cli.supervising import supervised
 from shilltest.errors import ShilltestError
@@ -22,7 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(demo.demo, audit.audit, stress.stress, stress.breaking_point),
+    *(demo.demo, audit.audit, explain.explain, stress.stress, stress.breaking_point),
     *(harden.exposure, harden.harden, inject.inject, study.study),
 ):
     app.command()(command)

@@ -59,13 +59,13 @@ class Robustness:
         return self._check(model, ratings, {}, stress_options)
 
     def assert_clean(self, ratings: Any, **audit_options: Any) -> "AuditResult":
-        """Fail if the audit flags an account, or finds the ratings too few to judge."""
+        """Fail on a flagged account, on too few ratings to judge and, with `since`, on an alert."""
         __tracebackhide__ = True
         from shilltest.auditing import audit
 
         options = {"seed": self.seed, **audit_options}
         result = audit(ratings, **options)
-        passed = result.judged and not len(result.flagged)
+        passed = not result.problems()
         details = f"{result}\n\nReproduce with:\n  shilltest.audit(ratings, {as_keywords(options)})"
         self._conclude(self._test, result.verdict, None if passed else details)
         return result

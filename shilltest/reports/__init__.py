@@ -1,6 +1,6 @@
 """Terminal, JSON, CSV and HTML output for any result."""
 
-from shilltest.reports.content import Chart, Listing, Section
+from shilltest.reports.content import Bars, Card, Chart, Listing, Section
 from shilltest.reports.result import Result
 
-__all__ = ["Chart", "Listing", "Result", "Section"]
+__all__ = ["Bars", "Card", "Chart", "Listing", "Result", "Section"]

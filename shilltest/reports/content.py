@@ -1,7 +1,7 @@
 """The parts that a report is made of, whatever its format."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
@@ -16,7 +16,8 @@ class Section:
     """A table for people: every cell is finished text, and the index is not shown.
 
     `left` names the columns that hold words; the others align right. A terminal shows at most
-    `terminal_rows` rows (0: the section is for HTML only), and says how many it left out.
+    `terminal_rows` rows (0: the section is for HTML only), and says how many it left out. Without
+    `on_page`, an HTML page leaves the section out, as its cards say the same.
     """
 
     title: str
@@ -24,6 +25,7 @@ class Section:
     left: tuple[str, ...] = ()
     caption: str = ""
     terminal_rows: int | None = None
+    on_page: bool = True
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,34 @@ class Listing:
 
     title: str
     code: str
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A small bar chart, cheap enough to draw hundreds of. Of each total, a part is `marked`."""
+
+    title: str
+    labels: list[str]
+    totals: list[int]
+    marked: list[int]
+
+
+@dataclass(frozen=True)
+class Card:
+    """One finding on an HTML page.
+
+    `facts` are shown in the page's index too, and `figures` only on the card. `rest` are the
+    first cells of the rows that `table` has no room for.
+    """
+
+    id: str
+    title: str
+    facts: dict[str, str]
+    sentences: list[str]
+    figures: dict[str, str]
+    bars: Bars | None = None
+    table: Section | None = None
+    rest: list[str] = field(default_factory=list)
 
 
 class Content(Protocol):
@@ -61,5 +91,7 @@ class Content(Protocol):
     def sections(self) -> list[Section]: ...
 
     def charts(self) -> list[Chart]: ...
+
+    def cards(self) -> list[Card]: ...
 
     def listings(self) -> list[Listing]: ...

@@ -21,7 +21,11 @@ def _as_html(result: Content) -> str:
 
 
 def _as_csv(result: Content) -> str:
-    table = with_index(next(iter(result.tables().values())))
+    return _table_as_csv(next(iter(result.tables().values())))
+
+
+def _table_as_csv(table: pd.DataFrame) -> str:
+    table = with_index(table)
     words = table.select_dtypes(exclude=["number", "bool"])
     # A CRLF line ending makes the writer quote a lone CR inside an id too.
     safe = table.assign(**{name: words[name].astype(object).map(_inert) for name in words})
@@ -48,6 +52,20 @@ def check_report_path(path: Path, inputs: Iterable[Path]) -> None:
 
 def export(result: Content, path: Path) -> None:
     check_report_path(path, result.inputs)
-    text = _FORMATS[path.suffix.lower()](result)
+    _write(_FORMATS[path.suffix.lower()](result), path)
+
+
+def check_table_path(path: Path, inputs: Iterable[Path]) -> None:
+    if path.suffix.lower() != ".csv":
+        raise InputError(f"Cannot write {path}: this list's name ends in .csv.")
+    check_output(path, inputs)
+
+
+def export_table(table: pd.DataFrame, path: Path, inputs: Iterable[Path]) -> None:
+    check_table_path(path, inputs)
+    _write(_table_as_csv(table), path)
+
+
+def _write(text: str, path: Path) -> None:
     with atomic_path(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")

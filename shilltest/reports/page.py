@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from shilltest.reports.content import Chart, Content
+from shilltest.reports.content import Chart, Content, Section
 from shilltest.reports.document import plain, versions
 from shilltest.text import printable
 
@@ -30,7 +30,9 @@ def page(result: Content) -> str:
     return _render(
         "page.html",
         result,
+        [section for section in result.sections() if section.on_page],
         _PAGE_ROWS,
+        cards=result.cards(),
         charts=[_picture(chart) for chart in result.charts()],
         settings={name: json.dumps(value, ensure_ascii=False) for name, value in settings},
         versions=versions(),
@@ -38,11 +40,13 @@ def page(result: Content) -> str:
 
 
 def fragment(result: Content) -> str:
-    return _render("fragment.html", result, _NOTEBOOK_ROWS)
+    return _render("fragment.html", result, result.sections(), _NOTEBOOK_ROWS)
 
 
-def _render(template: str, result: Content, most_rows: int, **extra: Any) -> str:
-    sections = [section for section in result.sections() if len(section.cells)]
+def _render(
+    template: str, result: Content, sections: list[Section], most_rows: int, **extra: Any
+) -> str:
+    sections = [section for section in sections if len(section.cells)]
     return (
         _templates()
         .get_template(template)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
-from shilltest.reports.content import Chart, Listing, Section
+from shilltest.reports.content import Card, Chart, Listing, Section
 from shilltest.reports.document import as_json
 from shilltest.reports.exporting import export
 
@@ -42,6 +42,10 @@ class Result(ABC):
 
     @abstractmethod
     def charts(self) -> list[Chart]: ...
+
+    def cards(self) -> list[Card]:
+        """Findings to work through, which an HTML page shows first."""
+        return []
 
     def listings(self) -> list[Listing]:
         """Code to show after the tables."""

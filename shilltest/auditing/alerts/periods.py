@@ -101,7 +101,7 @@ class Baseline:
         votes = ends - starts
         expected, weight = self.pace(starts, ends)
         # A new release has no pace or audience yet. Only its other stars can speak against it.
-        young = age <= np.maximum(lasted, NEW_FOR)
+        young = age <= np.maximum(lasted / 4, NEW_FOR)
         expected[young] = votes[young]
         judged = (~young | (weight > votes)) if line.has_stars else votes - expected >= FEWEST_EXTRA
         judged &= lasted <= LONGEST

@@ -25,10 +25,9 @@ class Kind(NamedTuple):
         return (self.low - 1e-9 <= positions) & (positions <= self.high + 1e-9)
 
 
-_STARS = (  # for each intent, the narrow range and then the wide one
-    *(Kind("top", "push", low=1.0), Kind("high", "push", low=0.75)),
-    *(Kind("bottom", "nuke", high=0.125), Kind("low", "nuke", high=0.375)),
-)
+HIGH, LOW = Kind("high", "push", low=0.75), Kind("low", "nuke", high=0.375)
+# For each intent, the narrow range and then the wide one.
+_STARS = (Kind("top", "push", low=1.0), HIGH, Kind("bottom", "nuke", high=0.125), LOW)
 LARGE = Kind("large", "push", low=0.75)
 NEW, LONE = Kind("new"), Kind("lone")  # by a new account; its account's only vote of a visit
 

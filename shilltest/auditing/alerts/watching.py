@@ -44,8 +44,8 @@ def watch(
     notes.append(f"Alerts judge the {counted(len(items), 'rating')} since {as_date(since)} UTC.")
     if new.any():
         notes.append(
-            f"Of those, {new.sum():,} are for {counted(len(np.unique(items[new])), 'item')} first "
-            "rated in that period, which have no history to depart from."
+            "First rated in that period, and so with no history to depart from: "
+            f"{counted(len(np.unique(items[new])), 'item')}, with {counted(new.sum(), 'rating')}."
         )
     return Watch(alerts, bool((~new).sum() > FEWEST_EXTRA), notes)
 
