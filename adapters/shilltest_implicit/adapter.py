@@ -6,10 +6,12 @@ import warnings
 from collections.abc import Callable, Mapping
 from contextlib import redirect_stderr
 from copy import copy, deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from implicit import nearest_neighbours
 from implicit.cpu import als, bpr, lmf
 from implicit.cpu.als import AlternatingLeastSquares
@@ -71,7 +73,11 @@ class ImplicitAdapter(Adapter):
         return "item_item" if self._is_item_item else "implicit_factors"
 
     def confidences(self, data: IndexedRatings) -> np.ndarray:
-        return confidences(data, self.confidence)
+        return confidences(_as_given(data), self._rule(data))
+
+    def _rule(self, data: IndexedRatings) -> Rule:
+        as_they_are = data.scale.signed and not isinstance(self.template, _SAMPLING)
+        return "signed" if as_they_are and self.confidence == "likes" else self.confidence
 
     @property
     def _is_item_item(self) -> bool:
@@ -103,14 +109,17 @@ class ImplicitAdapter(Adapter):
                 f"{self.name} knows no dislikes, and would learn from them as if they were likes. "
                 "Use ALS, or drop the negative rows."
             )
-        notes = [f"For {self.name}, {describe(data, self.confidence)}."]
+        notes = [f"For {self.name}, {describe(data, self._rule(data))}."]
         if isinstance(model, nearest_neighbours.BM25Recommender) and hasattr(model, "_was_loaded"):
             notes.append(
                 f"implicit does not save K1 and B, so this loaded model is fitted with "
                 f"K1={model.K1:g} and B={model.B:g}. Set them if yours were different."
             )
         if not self._is_item_item:
-            notes.append(self.seed_note(model.random_state))
+            if data.matrix_shape:
+                self.require_memory(*data.matrix_shape)
+            if model.random_state is None or not data.matrix_shape:
+                notes.append(self.seed_note(model.random_state))
         if isinstance(model, _SAMPLING):
             notes.append(self.noise_note())
             if model.random_state is not None and model.num_threads != 1:
@@ -131,7 +140,11 @@ class ImplicitAdapter(Adapter):
         return 16 * (n_users + n_items) * int(getattr(self.template, "factors", 0))
 
     def train(self, model: Any, data: IndexedRatings, pairing: Pairing) -> Scorer:
-        matrix = csr_matrix(data.sparse(self.confidences(data)))
+        values = self.confidences(data)
+        if data.matrix_shape:
+            pairing = Pairing(pairing.seed, *map(pd.RangeIndex, data.matrix_shape))
+            data = _as_given(data)
+        matrix = csr_matrix(data.sparse(values))
         matrix.eliminate_zeros()
         unseeded = getattr(model, "random_state", 0) is None
         # BPR repeats only on one thread, and LMF at any fixed number of them.
@@ -147,6 +160,21 @@ class ImplicitAdapter(Adapter):
             warnings.simplefilter("ignore", ParameterWarning)  # about implicit's own conversion
             _fit_quietly(model, matrix)
         return scorer_for(model, data, matrix)
+
+
+def _as_given(data: IndexedRatings) -> IndexedRatings:
+    """Ratings from a matrix, numbered by its rows and columns, the empty ones included."""
+    if not data.matrix_shape:
+        return data
+    given = Pairing(0, *map(pd.RangeIndex, data.matrix_shape))
+    (users, _), (items, _) = given.user_slots(data), given.item_slots(data)
+    return replace(
+        data,
+        users=given.users.append(data.users[users >= len(given.users)]),
+        items=given.items.append(data.items[items >= len(given.items)]),
+        user_codes=users[data.user_codes].astype(np.int32),
+        item_codes=items[data.item_codes].astype(np.int32),
+    )
 
 
 def _fit_quietly(model: Any, matrix: csr_matrix) -> None:

@@ -70,6 +70,8 @@ def describe(data: IndexedRatings, rule: Rule) -> str:
         return "counts are the confidence, as they are"
     if rule == "ratings":
         return "ratings are the confidence, so even a low rating counts as interest"
+    if scale.signed:
+        return "positive values are likes with confidence 1, and the rest are dropped"
     least = scale.low + LIKED_FROM * (scale.high - scale.low)
     return (
         f"ratings of {least:g} or more are likes with confidence 1, and the rest are dropped, "

@@ -103,8 +103,8 @@ class DefendedScorer(NumberedScorer):
             self.neighbors = plain.neighbors
         self._data, self._floor = data, floor
         self._kept_users, self._kept_items = (
-            data.users.isin(kept.users),
-            data.items.isin(kept.items),
+            kept.users.get_indexer(data.users) >= 0,
+            kept.items.get_indexer(data.items) >= 0,
         )
 
     def score_numbers(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:

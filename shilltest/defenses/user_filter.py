@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ def run_filter(
         if name not in frame or not column.equals(frame[name]):
             _report_column(str(name))
             frame[name] = column
-    return IndexedRatings.of(frame, data.scale)
+    return replace(IndexedRatings.of(frame, data.scale), matrix_shape=data.matrix_shape)
 
 
 def _report_column(name: str) -> None:

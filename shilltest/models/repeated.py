@@ -30,4 +30,4 @@ def _same(kept: Any, asked: Any) -> bool:
     if isinstance(kept, np.ndarray) and isinstance(asked, np.ndarray):
         # The bytes of text ids are their addresses, which our copy keeps from being reused.
         return kept.dtype == asked.dtype and kept.tobytes() == asked.tobytes()
-    return isinstance(asked, pd.Index) and kept is asked  # a list may have changed
+    return isinstance(kept, pd.Index) and (kept is asked or kept.equals(asked))

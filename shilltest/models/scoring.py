@@ -17,7 +17,10 @@ def score_block(
         if known.any():
             scores[:, known] = score_block(scorer, users, items[known])
         return scores
-    answer = scorer.score(users.to_numpy(), items.to_numpy())
+    if isinstance(scorer, NumberedScorer):  # an index of text is slow to turn into an array
+        answer = scorer.score(users, items)
+    else:
+        answer = scorer.score(users.to_numpy(), items.to_numpy())
     if isinstance(answer, pd.DataFrame):  # its labels decide, where it has any
         for axis, asked in enumerate((users, items)):
             if not isinstance(answer.axes[axis], pd.RangeIndex):

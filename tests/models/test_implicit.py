@@ -75,12 +75,11 @@ def test_confidence_rules(ratings, rule, expected):
 
 
 def test_the_report_states_the_rule_and_a_nuke_never_counts_as_interest(ratings):
-    models = {rule: adapt(make("als"), confidence=rule) for rule in ("likes", "ones")}
-    options = {"attacks": "average", "intent": "nuke", "sizes": 0.2, "repeats": 1, "n_jobs": 1}
-    result = shilltest.stress(models, ratings, **options)
+    result = shilltest.stress(make("als"), ratings, attacks="average", sizes=1, repeats=1)
     assert any("3.5 or more are likes" in note for note in result.notes)
-    likes_only, every_row = result.trials["prediction_shift"]
-    assert abs(likes_only) < 0.1 * abs(every_row)
+    profiles = shilltest.attacks.Average().generate(ratings, [9], 20, intent="nuke")
+    matrix = adapt(make("als")).fit(shilltest.inject(ratings, profiles)).matrix
+    assert matrix[120:].nnz > 0 == matrix[120:, ids(ratings)[1].index(9)].nnz
     with pytest.raises(InputError, match="confidence rule"):
         adapt(make("als"), confidence="stars")
 
@@ -202,3 +201,22 @@ def test_what_cannot_work_gets_advice_that_does(ratings):
         adapt(wrapper)
     with pytest.raises(InputError, match="confidence function failed"):
         adapt(CosineRecommender(), confidence=lambda values: values.nothing).fit(ratings)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_matrix_is_fitted_as_it_is(name):
+    plays = np.random.default_rng(0).poisson(0.2, (60, 80)).astype(float)
+    plays[[0, 30, 59]], plays[:, [0, 40, 79]] = 0, 0
+    matrix, users = csr_matrix(plays), np.flatnonzero(plays.any(axis=1))
+    stock = stock_fit(make(name), bm25_weight(matrix).tocsr())
+    model = adapt(make(name), confidence=bm25_weight)
+    scores = model.fit(shilltest.read_ratings(matrix, scale="counts")).score(users, range(80))
+    for user, own in zip(users, scores, strict=True):
+        listed, values = stock.recommend(user, bm25_weight(matrix).tocsr()[user], N=3)
+        np.testing.assert_allclose(own[listed], values, rtol=1e-4)
+
+
+def test_the_signed_scale_needs_no_rule(ratings):
+    signed = shilltest.read_ratings(ratings.eval("rating = rating - 1.5"), scale="signed")
+    assert sorted({*adapt(make("als")).fit(signed).matrix.data}) == [-0.5, 0.5, 1.5, 2.5, 3.5]
+    assert adapt(make("bpr")).fit(signed).matrix.nnz == (signed["rating"] > 0).sum()

@@ -8,12 +8,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_matrix
 
 import shilltest
 from shilltest.models import Pairing
 from shilltest.models.discovery import as_adapter, library_model
 from shilltest.models.pairing import PairedRandom
 from shilltest.ratings import load
+from shilltest.ratings.injection import add_profiles
 from toys import ItemMeans, frame, ids
 
 CORNAC = ["NMF", "PMF", "HPF"] if find_spec("cornac") else []
@@ -96,3 +98,12 @@ def test_custom_models_and_their_scorers_pickle(ratings, model):
     scorer = pickle.loads(pickle.dumps(as_adapter(model))).fit(ratings)
     copied = pickle.loads(pickle.dumps(scorer))
     np.testing.assert_array_equal(copied.score(*ids(ratings)), scorer.score(*ids(ratings)))
+
+
+def test_a_matrix_stays_paired(ratings):
+    clean = load(csr_matrix((ratings["rating"], (ratings["user"], ratings["item"])), (121, 160)))
+    attacked = add_profiles(clean, frame([(9001, 9, 5.0)]))
+    model = as_adapter(library_model("implicit:als", PAIRED["implicit:als"]))
+    before = model.fit(clean, pairing_of(clean))
+    reseeded = distance(before, model.fit(clean, pairing_of(clean, 6)), ratings)
+    assert 0 < distance(before, model.fit(attacked, pairing_of(clean)), ratings) < 0.3 * reseeded

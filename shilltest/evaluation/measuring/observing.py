@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from shilltest.compiling import kernel
 from shilltest.errors import ModelError
 from shilltest.evaluation.measuring.census import Census
 from shilltest.evaluation.measuring.metrics import Snapshot
@@ -33,10 +34,10 @@ def observe(view: View, scorer: Scorer, fitted: IndexedRatings, targets: Targets
     columns = np.full(data.n_items, len(items))
     columns[items] = np.arange(len(items))
     item_ids = data.items[items]
-    known_items = item_ids.isin(fitted.items)
+    known_items = fitted.items.get_indexer(item_ids) >= 0  # `isin` is slow on text
 
     n_users = len(view.users)
-    present = data.users[view.users].isin(fitted.users)
+    present = fitted.users.get_indexer(data.users[view.users]) >= 0
     if not present.any():
         raise ModelError("The defense removed every measured user.")
     lists = np.full((n_users, n), -1, np.int32)
@@ -53,11 +54,9 @@ def observe(view: View, scorer: Scorer, fitted: IndexedRatings, targets: Targets
         scored = columns[rated.col] < len(items)
         seen = rated.row[scored], columns[rated.col[scored]]
         scores[seen] = 0
-        _require_numbers(scores)
+        _require_number(_add_columns(scores, -np.inf if unlisted is None else unlisted, totals))
         if tested:
             errors[rows] = tested.errors(users, scores, columns)
-        counted = scores if unlisted is None else np.where(scores > -np.inf, scores, unlisted)
-        totals += counted.sum(axis=0)
         raters += np.bincount(seen[1], minlength=len(items))
         scores[seen] = -np.inf
 
@@ -75,7 +74,7 @@ def observe(view: View, scorer: Scorer, fitted: IndexedRatings, targets: Targets
             chances[rows[seen[0][seen[1] == column]], place] = np.nan
             if (out := own == -np.inf).any():  # level with all else that is never recommended
                 unrated = len(catalog) - np.bincount(seen[0], seen[1] < len(catalog), len(rows))
-                rank[out] = ((ranked > -np.inf).sum(axis=1) + 1 + unrated)[out] / 2
+                rank[out] = (_count_running(ranked, np.flatnonzero(out)) + 1 + unrated[out]) / 2
             ranks[rows, place] = rank
             if has_scores:
                 target_scores[rows, place] = np.where(
@@ -117,10 +116,34 @@ def _blocks(n_users: int, n_items: int) -> Iterator[np.ndarray]:
     return (np.arange(start, min(start + size, n_users)) for start in range(0, n_users, size))
 
 
-def _require_numbers(scores: np.ndarray) -> None:
-    if not (highest := scores.max()) < np.inf:
+@kernel()
+def _add_columns(scores: np.ndarray, unlisted: float, totals: np.ndarray) -> float:
+    """Add each column to its total. Returns a score that is NaN or infinite, or else 0."""
+    for row in scores:
+        n_bad = 0
+        for column in range(len(row)):
+            totals[column] += row[column] if row[column] > -np.inf else unlisted
+            n_bad += not row[column] < np.inf
+        if n_bad:
+            return row[np.argmin(row < np.inf)]
+    return 0.0
+
+
+@kernel()
+def _count_running(scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    counts = np.zeros(len(rows), np.int64)
+    for at in range(len(rows)):
+        row, count = scores[rows[at]], 0
+        for column in range(len(row)):
+            count += row[column] > -np.inf
+        counts[at] = count
+    return counts
+
+
+def _require_number(score: float) -> None:
+    if not score < np.inf:
         raise ModelError(
-            f"The model gave the score {highest}, which cannot be ranked. "
+            f"The model gave the score {score}, which cannot be ranked. "
             "Return finite scores, or minus infinity for an item that is never recommended."
         )
 
@@ -134,5 +157,7 @@ def _is_flat(scores: np.ndarray, n: int) -> bool:
 
 
 def _fake_shares(neighbors: np.ndarray, genuine: pd.Index) -> np.ndarray:
-    fake = find_ids(genuine, pd.Index(np.ravel(neighbors))) < 0
+    ids = pd.Index(np.ravel(neighbors))
+    # Matching other spellings is slow where many ids are unknown, as the fakes' are.
+    fake = (genuine.get_indexer(ids) if ids.dtype == genuine.dtype else find_ids(genuine, ids)) < 0
     return fake.reshape(np.shape(neighbors)).mean(axis=1)
