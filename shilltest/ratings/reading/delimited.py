@@ -25,7 +25,7 @@ from shilltest.ratings.reading.header import (
     usual_width,
 )
 from shilltest.ratings.reading.layouts import refuse_other_layouts
-from shilltest.ratings.reading.names import plain, role_of
+from shilltest.ratings.reading.names import names_counts, plain, role_of
 from shilltest.ratings.reading.options import Options
 from shilltest.ratings.reading.sources import Content
 from shilltest.ratings.reading.table import Cells, Table, listed, quoted
@@ -84,7 +84,7 @@ class Text:
         return cells, [number - 1 for number, _ in rows]
 
     def table(self, options: Options, exact: bool) -> Table:
-        """Each cell as it was written. Unless `exact`, Unix times come as numbers."""
+        """Each cell as it was written. Unless `exact`, plain ratings and times come as numbers."""
         rows, lines_before = self.sample()
         header, start, width, notes = find_header(rows, options.given_names)
         if not (body := rows[start:]):
@@ -98,9 +98,10 @@ class Text:
         row_bytes = sum(len(cell) + 1 for row in body for cell in row) / len(body)
         limits.check_shape(self.name, 1, width, int(len(self.content) / max(row_bytes, width)))
         samples = [[row[c] for row in body if len(row) > c] for c in range(width)]
-        types = [_type(cells) for cells in samples]
-        if not exact and (times := _column_of_unix_times(header, samples, options)):
-            types[times] = None
+        types = [
+            _type(cells, None if exact else _likely_role(column, header, options), self.separator)
+            for column, cells in enumerate(samples)
+        ]
         columns, lines = self._split(lines_before[start], types)
         limits.check_shape(self.name, len(lines), 1)
         table = Table(self.name, columns, header, lines, "line", self.separator, True, True, notes)
@@ -111,9 +112,9 @@ class Text:
     def _split(self, skipped: int, types: list[Any]) -> tuple[list[Cells], pd.Index]:
         """The columns and line numbers. Only text that pandas may misread is checked row by row."""
         with suppress(pd.errors.ParserError, pd.errors.ParserWarning):
-            *columns, beyond = self._parse(skipped, [*types, "S1"])
-            if not beyond.view(np.uint8).any() and self._is_plain(skipped + len(beyond)):
-                return columns, pd.RangeIndex(skipped + 1, skipped + 1 + len(beyond))
+            columns = self._parse(skipped, types)
+            if self._is_plain(n_lines := skipped + len(columns[0])):
+                return columns, pd.RangeIndex(skipped + 1, n_lines + 1)
         # Tab and "::" files often have no quoting at all.
         quotings: list[dict[str, Any]] = [{}, {"escapechar": "\\"}]
         quotings += [{"quoting": csv.QUOTE_NONE}] * (self.separator in ("\t", "::"))
@@ -172,12 +173,19 @@ class Text:
                 **(_AS_WRITTEN | quoting),
             )
         columns = [np.asarray(frame[column], kind) for column, kind in enumerate(types)]
+        for cells in columns:
+            cells.flags.writeable = True  # the frame is ours alone
         wider = [object if _may_be_cut(c) else kind for c, kind in zip(columns, types, strict=True)]
         return columns if wider == types else self._parse(skipped, wider, **quoting)
 
 
-def _type(sample: list[str]) -> Any:
-    """Bytes of a fixed width are read several times as fast as Python's strings."""
+def _type(sample: list[str], role: str | None, separator: str) -> Any:
+    """None lets pandas parse numbers. Text is several times faster as bytes than as strings."""
+    plain_numbers = {"timestamp": "[0-9]+", "rating": r"[0-9](\.[0-9])?|10(\.0)?"}.get(role or "")
+    # Beside other separators, a later 1.285 may be a count with a dot for its thousands.
+    is_safe = role == "timestamp" or separator == ","
+    if plain_numbers and is_safe and all(re.fullmatch(plain_numbers, cell) for cell in sample):
+        return None
     longest = max((len(cell.encode()) for cell in sample), default=0)
     return f"S{(longest + longest // 8) // 8 * 8 + 8}" if longest <= 64 else object
 
@@ -187,18 +195,16 @@ def _may_be_cut(cells: Cells) -> bool:
     return cells.dtype.kind == "S" and size > 1 and cells.view(np.uint8)[size - 1 :: size].any()
 
 
-def _column_of_unix_times(
-    header: list[str] | None, samples: list[list[str]], options: Options
-) -> int | None:
-    """A column of whole numbers that is sure to hold no ids, whose spelling would matter."""
-    for column, cells in enumerate(samples):
-        names = {str(column + 1), plain(header[column]) if header else ""}
-        given = [role for role, name in options.headers.items() if plain(str(name)) in names]
-        given += filter(None, options.order[column : column + 1])
-        usual = (role_of(header[column]) or "") if header else "timestamp" * (column == 3)
-        if (given or [usual]) == ["timestamp"] and "".join(cells).isdecimal():
-            return column
-    return None
+def _likely_role(column: int, header: list[str] | None, options: Options) -> str | None:
+    """Enough to tell that a column holds no ids, whose spelling would matter."""
+    name = header[column] if header else ""
+    names = {str(column + 1), plain(name)}
+    given = [role for role, wanted in options.headers.items() if plain(str(wanted)) in names]
+    if given or options.order:
+        return next(iter([*given, *options.order[column:]]), None)
+    if header:
+        return None if names_counts(name) else role_of(name)
+    return None if options.headers else {2: "rating", 3: "timestamp"}.get(column)
 
 
 def _check_lines(name: str, content: Content) -> None:

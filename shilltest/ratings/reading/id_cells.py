@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from shilltest.ratings.reading.table import BLANKS, Cells, Table, as_text, facto
 _INTEGER = re.compile("0|-?[1-9][0-9]{0,18}")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e-[0-9]+)?")
 _ROUNDED_BY_SPREADSHEET = re.compile(r"[0-9][.,][0-9]+E\+[0-9]{2}")
+_NO_IDS = {case(word) for word in BLANKS for case in (str, str.upper, str.title)} | {"NaN"}
 
 
 class Ids(NamedTuple):
@@ -53,9 +55,11 @@ def parse_ids(table: Table, column: int, role: str) -> Ids:
             if rounded.any():
                 problem = "is an id that lost digits as a float"
                 raise table.error(rounded[codes], column, problem, "Store the ids as text.")
-        texts = [_text(id_, table.hand_edited) for id_ in ids]
+        is_text = was_text and not missing.any()
+        texts = ids if is_text else [*map(_text, ids)]
+        texts = [*map(str.strip, texts)] if table.hand_edited else texts
         missing = _marks_no_id(texts, role == "user" and (table.from_file or not was_text))
-        texts = [text for text, absent in zip(texts, missing, strict=True) if not absent]
+        texts = [*compress(texts, (~missing).tolist())]
         is_typed = was_text and not table.from_file and table.columns[column].dtype != "category"
         distinct = pd.Index(texts, dtype=found.dtype if is_typed else None)
         if table.from_file or not was_text:
@@ -64,7 +68,7 @@ def parse_ids(table: Table, column: int, role: str) -> Ids:
         numbers = np.full(len(found), -1)
         numbers[~missing], distinct = pd.factorize(distinct)
         codes = numbers[codes]
-    return Ids(codes, distinct)
+    return Ids(codes.astype(np.int32, copy=False), distinct)
 
 
 def integers_if_plain(texts: list[str], otherwise: Any) -> Any:
@@ -80,13 +84,13 @@ def integers_if_plain(texts: list[str], otherwise: Any) -> Any:
 def doubts(ids: Ids, role: str) -> list[str]:
     """Notes on ids that are kept as written, but may each stand for many."""
     notes, texts = [], [] if ids.distinct.dtype.kind in "iu" else ids.distinct.tolist()
-    for rounded in [text for text in texts if _ROUNDED_BY_SPREADSHEET.fullmatch(text)][:1]:
+    if rounded := next(filter(_ROUNDED_BY_SPREADSHEET.fullmatch, texts), None):
         notes.append(
             f"{role.capitalize()} ids such as {quoted(rounded)} look rounded by a spreadsheet, so "
             "different ones may have merged."
         )
     if role == "user" and len(ids.distinct) >= 20:
-        counts = np.bincount(ids.codes)
+        counts = np.bincount(ids.codes[:: 1 + len(ids.codes) // 10**6], minlength=2)
         if counts.max() > 10 * np.partition(counts, -2)[-2]:
             notes.append(
                 f"Kept {quoted(ids.distinct[counts.argmax()])} as one user, with ten times the "
@@ -116,15 +120,16 @@ def typed(table: Table, cells: Cells) -> pd.Series:
 
 def _marks_no_id(texts: list[str], may_be_numbers: bool) -> np.ndarray:
     """Blanks and, among numbers, the NULL or NA that databases and R write for them."""
-    others = (t for t in texts if not _INTEGER.fullmatch(t.removesuffix(".0")))
-    if may_be_numbers and all(text.strip().lower() in BLANKS for text in others):
-        marks = np.array([text.strip().lower() in BLANKS for text in texts], dtype=bool)
-        if not marks.all():
-            return marks
-    return np.array([not text.strip() for text in texts], dtype=bool)
+    marks = pd.Index([*map(str.strip, texts)], dtype=object).isin(_NO_IDS)
+    others = (text.removesuffix(".0") for text in compress(texts, ~marks))
+    if marks.any() and (
+        marks.all() or not may_be_numbers or not all(map(_INTEGER.fullmatch, others))
+    ):
+        return np.array([not text.strip() for text in texts])
+    return marks
 
 
-def _text(id_: Any, trimmed: bool) -> str:
+def _text(id_: Any) -> str:
     if isinstance(id_, str):
-        return id_.strip() if trimmed else id_
+        return id_
     return str(int(id_)) if isinstance(id_, float) and id_.is_integer() else as_text(id_)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shilltest.ratings.reading.names import names_counts
-from shilltest.ratings.reading.table import BLANKS, Table
+from shilltest.ratings.reading.table import BLANKS, Cells, Table
 
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _UNIT = r"\s*(?:stars?|★|%|(?:/|out of|of)\s*[0-9]+(?:\s*stars)?)$"
@@ -21,10 +21,17 @@ def to_floats(texts: Iterable[str]) -> np.ndarray:
     return np.array([float(text) if _NUMBER.fullmatch(text) else np.nan for text in texts])
 
 
+def own_floats(table: Table, cells: Cells) -> np.ndarray:
+    """Numeric cells as floats that can be changed without harm to the caller's data."""
+    if table.separator and cells.dtype == float:
+        return cells
+    return np.array(pd.Series(cells, copy=False).to_numpy(dtype=float, na_value=np.nan))
+
+
 def parse_ratings(table: Table, column: int) -> np.ndarray:
     """A column's finite numbers, with NaN for a blank."""
     if (cells := table.columns[column]).dtype.kind in "biuf":
-        values = pd.Series(cells, copy=False).to_numpy(dtype=float, na_value=np.nan, copy=True)
+        values = own_floats(table, cells)
     else:
         values = _written_numbers(table, column)
     if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > _LARGEST:

@@ -14,7 +14,7 @@ from shilltest.ratings.reading.names import names_counts
 from shilltest.ratings.reading.number_cells import parse_ratings
 from shilltest.ratings.reading.options import Options
 from shilltest.ratings.reading.roles import TIME_OF_DAY, find_roles
-from shilltest.ratings.reading.table import Table, listed, quoted
+from shilltest.ratings.reading.table import MANY_ROWS, Table, listed, quoted
 from shilltest.ratings.reading.time_cells import parse_times, parse_times_of_day
 
 _UNDOING = re.compile(r"return(ed)?$|refund|cancel|remove|un(like|follow|subscribe)|dislike")
@@ -42,13 +42,14 @@ class Rows:
         roles, kept_columns, notes = find_roles(table, options, keep_all or not table.from_file)
         table, values = _parse_values(table.noting(*notes), roles, options)
         are_events = "rating" not in roles or "event" in roles
-        times = None
-        if "timestamp" in roles:
-            times = parse_times(table, roles["timestamp"], options.day_first)
-        if times is not None and TIME_OF_DAY in roles:
-            times = times - times % 86_400 + parse_times_of_day(table, roles[TIME_OF_DAY])
         with ThreadPoolExecutor(2) as pool:
-            users, items = pool.map(lambda r: parse_ids(table, roles[r], r), ("user", "item"))
+            ids = pool.map(lambda role: parse_ids(table, roles[role], role), ("user", "item"))
+            times = None
+            if "timestamp" in roles:
+                times = parse_times(table, roles["timestamp"], options.day_first)
+            if times is not None and TIME_OF_DAY in roles:
+                times = times - times % 86_400 + parse_times_of_day(table, roles[TIME_OF_DAY])
+            users, items = ids
         places = np.arange(len(table), dtype=np.int32)
         parsed = (places, users, items, values, times, _find_repeats(users, items))
         rows = cls(table, roles, kept_columns, are_events, *parsed)
@@ -126,7 +127,9 @@ class Rows:
         return len(distinct) - len(pd.unique(pairs))
 
     def frame(self) -> pd.DataFrame:
-        columns = {"user": self.users.column(), "item": self.items.column(), "rating": self.values}
+        with ThreadPoolExecutor(2) as pool:
+            users, items = pool.map(Ids.column, (self.users, self.items))
+        columns = {"user": users, "item": items, "rating": self.values}
         if (times := self.times) is not None and (
             times.dtype == np.int64 or not np.isnan(times).all()
         ):
@@ -141,18 +144,23 @@ class Rows:
         rows = np.flatnonzero(self.repeated)
         if self.times is not None:
             rows = rows[np.argsort(np.nan_to_num(self.times[rows], nan=-np.inf), kind="stable")]
-        return rows, self.users.codes[rows] * len(self.items.distinct) + self.items.codes[rows]
+        return rows, _pairs(self.users, self.items, rows)
+
+
+def _pairs(users: Ids, items: Ids, rows: np.ndarray) -> np.ndarray:
+    return users.codes[rows].astype(np.int64) * (len(items.distinct) + 1) + items.codes[rows]
 
 
 def _find_repeats(users: Ids, items: Ids) -> np.ndarray:
-    n_items = len(items.distinct) + 1
-    ordered = users.codes * n_items
-    ordered += items.codes
-    ordered.sort()  # several times faster than hashing every pair
-    repeated = np.zeros(len(ordered), dtype=bool)
-    if len(twice := ordered[1:][ordered[1:] == ordered[:-1]]):
-        rows = np.flatnonzero(np.isin(users.codes, twice // n_items, kind="table"))
-        repeated[rows] = pd.Index(users.codes[rows] * n_items + items.codes[rows]).isin(twice)
+    repeated = np.ones(len(users.codes), dtype=bool)
+    if len(repeated) >= MANY_ROWS:
+        from shilltest.ratings.reading.numbering import users_with_repeats
+
+        sizes = len(users.distinct) + 1, len(items.distinct) + 1  # the last is for no id
+        found = users_with_repeats(users.codes, items.codes, *sizes)
+        repeated = found[users.codes] if found.any() else ~repeated
+    rows = np.flatnonzero(repeated)
+    repeated[rows] = pd.Index(_pairs(users, items, rows)).duplicated(keep=False)
     return repeated
 
 

@@ -140,7 +140,7 @@ def _read_all(name: str, stream: IO[Any], packed: IO[bytes] | None = None) -> by
 
 def _telling_line(content: Content) -> bytes:
     """The line from the highest byte on. ftfy takes longer over a file than parsing it does."""
-    start = int(np.frombuffer(content or b" ", np.uint8).argmax())
+    start = content.find(bytes([np.frombuffer(content, np.uint8).max(initial=0)]))
     line = next(re.compile(rb"[^\r\n]*").finditer(content, start if start > 1 else 0))[0]
     return line + b" " * (len(line) % 2)  # whole units of UTF-16
 

@@ -10,6 +10,7 @@ from shilltest.errors import InputError
 from shilltest.text import counted
 
 BLANKS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "-", "?"])
+MANY_ROWS = 1_000_000  # from here on, compiled loops save more time than loading numba takes
 
 Cells = Any  # a NumPy or pandas array; delimited text comes as UTF-8 bytes of a fixed width
 
@@ -92,15 +93,13 @@ def factorize(cells: Cells) -> tuple[np.ndarray, pd.Index]:
     if cells.dtype.kind != "S":
         codes, found = pd.factorize(pd.Index(cells, dtype=cells.dtype), use_na_sentinel=False)
         return codes, pd.Index(found.to_numpy()) if found.dtype == "category" else found
-    # pandas numbers integers ten times as fast as text, so the bytes are hashed to integers.
-    words = np.ascontiguousarray(cells).view(np.uint64).reshape(len(cells), cells.itemsize // 8)
-    hashes = words @ (np.random.default_rng(0).integers(2**63, size=words.shape[1], dtype="u8") | 1)
-    codes, found = pd.factorize(hashes, size_hint=1024)
-    distinct = np.empty(len(found), cells.dtype)
-    distinct[codes] = cells
-    if words.shape[1] > 1 and (distinct.take(codes).view(np.uint64) != words.ravel()).any():
-        codes, distinct = pd.factorize(cells.astype(object))  # two texts have the same hash
-    return codes, pd.Index([text.decode() for text in distinct.tolist()], dtype=object)
+    if len(cells) < MANY_ROWS:
+        codes, distinct = pd.factorize(cells.astype(object))
+    else:
+        from shilltest.ratings.reading.numbering import number_cells
+
+        codes, distinct = number_cells(cells)
+    return codes, pd.Index([*map(bytes.decode, distinct.tolist())], dtype=object)
 
 
 def distinct_texts(cells: Cells) -> tuple[np.ndarray, pd.Series]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from shilltest.ratings.reading.number_cells import to_floats
+from shilltest.ratings.reading.number_cells import own_floats, to_floats
 from shilltest.ratings.reading.table import BLANKS, Table, option
 
 _MOST_SECONDS = 3e11  # past the year 9999, so a larger number is in a finer unit
@@ -24,7 +24,7 @@ def parse_times(table: Table, column: int, day_first: bool | None) -> np.ndarray
     if cells.dtype == np.int64:
         return _number_seconds(cells.copy() if not table.from_file else cells, table, column)
     if cells.dtype.kind in "iuf":
-        numbers = pd.Series(cells).to_numpy(dtype=float, na_value=np.nan, copy=True)
+        numbers = own_floats(table, cells)
         if not np.isinf(numbers).any():
             return _number_seconds(numbers, table, column)
     if cells.dtype.kind == "S" and (cells.view("S1")[7 :: cells.itemsize] == b"-").all():
