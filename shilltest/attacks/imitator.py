@@ -1,7 +1,7 @@
 """The Imitator attack: profiles that look like new genuine users."""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ _CONFORMITY = (0, 0.5, 1, 2, 4)  # powers of an item's support among the neighbo
 _SPARES = 3  # items of like popularity from anywhere, for each of the donor's
 _MOST_CO_RATINGS = 30_000  # read for one account's neighbors, from its rarest items up
 _BANDS_PER_DOUBLING = 2
-_FEWEST_DONORS = 0.1  # with a filler size: the share of users, nearest in length, to imitate
+_FEWEST_DONORS = 0.15  # the share of users to imitate, where some suit better than others
 _PRIOR_RATINGS = 3
 _DAY = 86_400
 
@@ -26,9 +26,14 @@ class Imitator(Attack):
 
     The habits are the profile's length, the popularity of its items, how its ratings follow
     the items' means, and its pace in time. With `users`, the accounts imitate those users.
+    With `contrary`, they imitate the harshest raters to push and the kindest to nuke, whose
+    votes count most in models that allow for each user's mean.
     """
 
-    words: ClassVar[str] = "imitations of genuine users"
+    contrary: bool = False
+
+    def _kind_in_words(self) -> str:
+        return f"imitations of genuine users{' who rarely vote that way' * self.contrary}"
 
     def build(self, profiles: ProfileBuilder) -> None:
         data = profiles.data
@@ -36,7 +41,7 @@ class Imitator(Attack):
         free[profiles.free()] = True
         profiles.filler_counts(free.sum())  # refuses a filler size that cannot fit
         donors = np.resize(
-            profiles.rng("donors").permutation(_donors(profiles)), profiles.n_accounts
+            profiles.rng("donors").permutation(self._donors(profiles)), profiles.n_accounts
         )
         lengths = np.minimum(data.user_counts[donors], free.sum())
         if profiles.filler_count:
@@ -49,6 +54,24 @@ class Imitator(Attack):
         profiles.add_copies("filler", accounts, items, rated_as)
         if data.timestamps is not None:
             profiles.times = _times(profiles, donors, data.timestamps, seen)
+
+    def _donors(self, profiles: ProfileBuilder) -> np.ndarray:
+        """The users whose habits may be copied."""
+        data, users = profiles.data, profiles.target_users
+        users = np.arange(data.n_users) if users is None else users
+        lengths = data.user_counts[users]
+        if profiles.filler_count:
+            users = _nearest(users, np.abs(np.log(lengths / profiles.filler_count)))
+        elif profiles.max_length:
+            room = profiles.max_length - len(profiles.targets)
+            users = users[lengths <= max(room, lengths.min())]
+        if self.contrary:
+            users = _nearest(users, -np.abs(data.mean_by_user(data.positions)[users] - profiles.aim))
+        return users
+
+
+def _nearest(users: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    return users[gaps <= np.quantile(gaps, _FEWEST_DONORS)]
 
 
 class _Catalog(NamedTuple):
@@ -75,17 +98,6 @@ def _catalog(data: IndexedRatings) -> _Catalog:
         np.bincount(data.item_codes, data.positions - mean, data.n_items),
         mean,
     )
-
-
-def _donors(profiles: ProfileBuilder) -> np.ndarray:
-    """The users whose habits may be copied."""
-    counts, users = profiles.data.user_counts, profiles.target_users
-    users = np.arange(len(counts)) if users is None else users
-    if profiles.filler_count:
-        gaps = np.abs(np.log(counts[users] / profiles.filler_count))
-        return users[gaps <= np.quantile(gaps, _FEWEST_DONORS)]
-    room = (profiles.max_length or np.inf) - len(profiles.targets)
-    return users[counts[users] <= max(room, counts[users].min())]
 
 
 def _imitate(
