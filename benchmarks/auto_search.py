@@ -42,7 +42,9 @@ class Ease:
     """A custom model, of which the attacks know nothing: Steck's EASE on all rows."""
 
     def fit(self, ratings: pd.DataFrame) -> "Ease":
-        (users, self.users), (items, self.items) = (ratings[c].factorize() for c in ("user", "item"))
+        (users, self.users), (items, self.items) = (
+            ratings[c].factorize() for c in ("user", "item")
+        )
         seen = np.zeros((len(self.users), len(self.items)), np.float32)
         seen[users, items] = 1
         solved = np.linalg.solve(seen @ seen.T + 100 * np.eye(len(seen), dtype="f4"), seen)
@@ -84,6 +86,7 @@ def grid(data: IndexedRatings) -> Iterator[attacks.Attack]:
         for name, kind in attacks.BY_NAME.items():
             if name != "auto":
                 yield kind(filler_size=length, max_length=longest)
+        yield attacks.Optimized(disguised=True, filler_size=length, max_length=longest)
     settings: list[dict[str, Any]] = [{"softened": 0.3}, {"steps_in": 1}]
     if data.scale.counts:
         settings[0] = {"target_count": float(data.values.max())}
@@ -123,7 +126,9 @@ class Bench:
             self._standing(model, each, draw, self.removed(each, draw) if defended else ())
             for each in (attack, None)
         )
-        caught = np.sum(np.array(self.removed(attack, draw)) >= self.data.n_users) if defended else 0
+        caught = (
+            np.sum(np.array(self.removed(attack, draw)) >= self.data.n_users) if defended else 0
+        )
         return Effect(hits - hits_before, ranks_before - ranks, caught / self.n_accounts)
 
     def victim(self, model: str, defended: bool) -> Victim:
@@ -139,12 +144,16 @@ class Bench:
         if attack is None:
             return self.data
         target = self.data.items[self.target(draw)]
-        return add_profiles(self.data, attack.generate(self.data, target, self.n_accounts, seed=draw))
+        return add_profiles(
+            self.data, attack.generate(self.data, target, self.n_accounts, seed=draw)
+        )
 
     def _removed(self, attack: attacks.Attack | None, draw: int) -> tuple[int, ...]:
         key = f"audit {self.name} {attack} {draw}"
         if key not in self.memo:
-            self.memo[key] = tuple(np.flatnonzero(flagged_users(self.poisoned(attack, draw))).tolist())
+            self.memo[key] = tuple(
+                np.flatnonzero(flagged_users(self.poisoned(attack, draw))).tolist()
+            )
         return self.memo[key]
 
     def _standing(
@@ -173,7 +182,10 @@ def compare(bench: Bench, auto: attacks.Auto) -> Iterator[dict[str, Any]]:
     for model in bench.models:
         for defended in (False, True):
             harms = {each: bench.harm(model, defended, each) for each in grid(bench.data)}
-            best, winner = max(harms, key=harms.__getitem__), auto.search(bench.victim(model, defended))
+            best, winner = (
+                max(harms, key=harms.__getitem__),
+                auto.search(bench.victim(model, defended)),
+            )
             yield {
                 "data": bench.name,
                 "model": model,
@@ -194,9 +206,16 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     kept: MutableMapping[str, Any] = shelve.open(options.memo) if options.memo else {}  # noqa: SIM115
     search = attacks.Auto(budget=options.budget)
-    table = pd.DataFrame(row for path in options.files for row in compare(Bench(path, kept), search))
+    table = pd.DataFrame(
+        row for path in options.files for row in compare(Bench(path, kept), search)
+    )
     print(table.round(3).to_string(index=False))
     table = table[table["grid"] >= NEGLIGIBLE].eval("ratio = auto / grid")
     print(f"\nCells in which the grid's best gains {NEGLIGIBLE} or more:")
-    shares = {"cells": "size", "at_90": lambda r: (r >= 0.9).sum(), "least": "min", "median": "median"}
+    shares = {
+        "cells": "size",
+        "at_90": lambda r: (r >= 0.9).sum(),
+        "least": "min",
+        "median": "median",
+    }
     print(table.groupby(["data", "audit"])["ratio"].agg(**shares).round(2))

@@ -1,5 +1,6 @@
 """The Auto attack: a search for the strongest attack on one model and defense."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -7,17 +8,28 @@ import numpy as np
 
 from shilltest.attacks.base import Attack
 from shilltest.attacks.builder import ProfileBuilder
-from shilltest.attacks.imitator import Imitator
-from shilltest.attacks.standard import Average, Bandwagon, LoveHate, Popular, Segment
-from shilltest.attacks.victim import Probe, Victim
+from shilltest.attacks.optimized import Optimized
+from shilltest.attacks.portfolio import evasions, in_turn, openings, variations
+from shilltest.attacks.sizes import longest_usual
+from shilltest.attacks.victim import Effect, Probe, Victim
 from shilltest.errors import require_count
+
+_PROGRESS = 0.01  # the harm that moving the target's rank by a factor of e is worth
+_CLEAR_LEAD = 0.6  # an attack with less than this share of the leader's effect is out
+_CAUGHT = 0.1
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Auto(Attack):
-    """The strongest attack that `budget` fits of the model and its defense can find."""
+    """The strongest attack that a search of at most `budget` real fits finds.
 
-    budget: int = 24
+    It tries attacks of every kind on one target, varies the settings of the best, and lets the
+    leaders race on two more targets. Options that are given here hold for every attack tried.
+    Profiles stay within the genuine users' 95th percentile of length, unless `max_length` or
+    `filler_size` says otherwise. Without a model to search, it is `Optimized()`.
+    """
+
+    budget: int = 40
     words: ClassVar[str] = "the strongest attack that a search finds"
 
     def __post_init__(self) -> None:
@@ -25,22 +37,104 @@ class Auto(Attack):
         require_count("budget", self.budget)
 
     def build(self, profiles: ProfileBuilder) -> None:
-        Imitator().build(profiles)
+        Optimized().build(profiles)
 
     def search(self, victim: Victim) -> Attack:
         """The winner, set up for the victim's model."""
-        longest = self.max_length or int(np.quantile(victim.data.user_counts, 0.95))
-        short = max(min(20, longest // 2), 1)
-        kinds = (Imitator, LoveHate, Bandwagon, Average, Segment, Popular)
-        tried = [kind(filler_size=size) for size in (None, short) for kind in kinds]
-        tried.insert(2, Imitator(softened=0.3))
-        tried = [replace(each, max_length=longest, window=self.window) for each in tried]
-        tried = tried[: max(self.budget * 2 // 3, 1)]
-        effects = victim.run([Probe(each, 0) for each in tried])
-        scores = np.nan_to_num([(e.harm, e.progress) for e in effects]) @ [1, 0.01]
-        best = np.argsort(-scores, kind="stable")[: min(4, self.budget - len(tried))]
-        if len(best) < 2:
-            return tried[int(np.argmax(scores))]
-        effects = victim.run([Probe(tried[each], 1) for each in best])
-        again = np.nan_to_num([(e.harm, e.progress) for e in effects]) @ [1, 0.01]
-        return tried[best[np.argmax(scores[best] + again)]]
+        search = _Search(self, victim)
+        for_racing = 2 * (self.budget // 7)
+        for_varying = 2 * round(self.budget / 8)
+        for_opening = self.budget - for_racing - for_varying
+
+        first = openings(victim, search.longest)
+        search.try_new(first, min(for_opening, 8))
+        if victim.defended or not search.surrogate_leads():
+            search.try_new(first, for_opening - search.spent)
+            search.try_new(search.next_ideas(), 2 * round(for_varying * 0.3))
+        search.try_new(search.next_ideas(), min(self.budget - for_racing - search.spent, 4))
+        search.race()
+        return search.ranked()[0]
+
+
+class _Search:
+    def __init__(self, auto: Auto, victim: Victim) -> None:
+        self.victim, self.budget, self.spent = victim, auto.budget, 0
+        self.effects: dict[Attack, list[Effect]] = {}
+        """For each attack, in the order tried: its effect on draws 0, 1, and so on."""
+        limit = auto.max_length or longest_usual(victim.data)
+        self.longest = max(min(limit - 1, victim.data.n_items // 2), 1)
+        self.fixed = {} if auto.filler_size else {"max_length": limit}
+        self.fixed |= {k: v for k, v in auto.changed_options().items() if k != "budget"}
+
+    def try_new(self, attacks: Iterable[Attack], count: int) -> None:
+        """Try the first of these that are new, on the first draw."""
+        batch: dict[Attack, None] = {}
+        for attack in attacks:
+            if len(batch) >= count:
+                break
+            ready = replace(attack, **self.fixed).against(self.victim.model, self.victim.data)
+            if ready not in self.effects:
+                batch[ready] = None
+        self._run(list(batch), 0)
+
+    def next_ideas(self) -> list[Attack]:
+        """Variations of the leaders, and ways past the defense for what it stopped."""
+        leaders, context = self.ranked()[:2], (self.victim, self.longest)
+        ideas = [variations(each, *context) for each in leaders]
+        caught = [each for each, seen in self.effects.items() if seen[0].fakes_caught > _CAUGHT]
+        # The first to be caught was the most promising. Evading may also improve the leader.
+        stopped = [each for each in leaders[:1] if each in caught] + caught[:1]
+        return in_turn(*(list(evasions(each, *context)) for each in stopped), *ideas)
+
+    def surrogate_leads(self) -> bool:
+        """Whether the model is of a known kind, and nothing but Optimized comes near on it."""
+        known = self.victim.model.family not in ("unknown", "implicit_factors")
+        return known and all(isinstance(each, Optimized) for each in self._contenders())
+
+    def race(self) -> None:
+        """Try the contenders on two more draws, so that one target's luck does not decide."""
+        for draw, share in ((1, 0.6), (2, 1)):
+            room = self.budget - self.spent
+            batch = self._contenders()[: min(max(2 * round(room * share / 2), 2), room, 8 // draw)]
+            if len(batch) < 2:
+                return
+            self._run(batch, draw)
+
+    def ranked(self) -> list[Attack]:
+        """The attacks that got furthest, best first. Among equals, the earlier one leads."""
+        draws = max(map(len, self.effects.values()))
+        left = [each for each, seen in self.effects.items() if len(seen) == draws]
+        return sorted(left, key=lambda each: -self._score(each))
+
+    def _contenders(self) -> list[Attack]:
+        """The leader, and those near it in harm or in rank. Exact ties are one attack twice."""
+        distinct: dict[tuple[float, float], Attack] = {}
+        for each in self.ranked():
+            distinct.setdefault(self._mean(each), each)
+        (harm, progress), *_ = distinct
+        return [
+            each
+            for place, ((own_harm, own_progress), each) in enumerate(distinct.items())
+            if not place
+            or not harm > _PROGRESS
+            or own_harm >= _CLEAR_LEAD * harm
+            or own_progress > progress
+        ]
+
+    def _run(self, batch: list[Attack], draw: int) -> None:
+        if batch:
+            effects = self.victim.run([Probe(each, draw) for each in batch])
+            for attack, effect in zip(batch, effects, strict=True):
+                self.effects.setdefault(attack, []).append(effect)
+            self.spent += len(batch)
+
+    def _mean(self, attack: Attack) -> tuple[float, float]:
+        """Harm and progress. An attack whose every fit failed has the least of harm."""
+        harms, steps, _ = np.array(self.effects[attack], float).T
+        if np.isnan(harms).all():
+            return -np.inf, 0
+        return float(np.nan_to_num(harms).mean()), float(np.nan_to_num(steps).mean())
+
+    def _score(self, attack: Attack) -> float:
+        harm, progress = self._mean(attack)
+        return harm + _PROGRESS * progress

@@ -15,7 +15,7 @@ _CONFORMITY = (0, 0.5, 1, 2, 4)  # powers of an item's support among the neighbo
 _SPARES = 3  # items of like popularity from anywhere, for each of the donor's
 _MOST_CO_RATINGS = 30_000  # read for one account's neighbors, from its rarest items up
 _BANDS_PER_DOUBLING = 2
-_FEWEST_DONORS = 0.15  # the share of users to imitate, where some suit better than others
+_FEWEST_DONORS = 0.15  # with a filler size: the share of users, nearest in length, to imitate
 _PRIOR_RATINGS = 3
 _DAY = 86_400
 
@@ -40,9 +40,7 @@ class Imitator(Attack):
         free = np.zeros(data.n_items, dtype=bool)
         free[profiles.free()] = True
         profiles.filler_counts(free.sum())  # refuses a filler size that cannot fit
-        donors = np.resize(
-            profiles.rng("donors").permutation(self._donors(profiles)), profiles.n_accounts
-        )
+        donors = np.resize(self._donors(profiles), profiles.n_accounts)
         lengths = np.minimum(data.user_counts[donors], free.sum())
         if profiles.filler_count:
             lengths[:] = profiles.filler_count
@@ -56,22 +54,23 @@ class Imitator(Attack):
             profiles.times = _times(profiles, donors, data.timestamps, seen)
 
     def _donors(self, profiles: ProfileBuilder) -> np.ndarray:
-        """The users whose habits may be copied."""
+        """The users whose habits are copied, in turn."""
         data, users = profiles.data, profiles.target_users
         users = np.arange(data.n_users) if users is None else users
         lengths = data.user_counts[users]
         if profiles.filler_count:
-            users = _nearest(users, np.abs(np.log(lengths / profiles.filler_count)))
+            gaps = np.abs(np.log(lengths / profiles.filler_count))
+            users = users[gaps <= np.quantile(gaps, _FEWEST_DONORS * (1 + 2 * self.contrary))]
         elif profiles.max_length:
             room = profiles.max_length - len(profiles.targets)
             users = users[lengths <= max(room, lengths.min())]
-        if self.contrary:
-            users = _nearest(users, -np.abs(data.mean_by_user(data.positions)[users] - profiles.aim))
-        return users
-
-
-def _nearest(users: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    return users[gaps <= np.quantile(gaps, _FEWEST_DONORS)]
+        rng = profiles.rng("donors")
+        if not self.contrary:
+            return rng.permutation(users)
+        totals = data.sum_by_user(data.positions - data.positions.mean())
+        leanings = (totals / (data.user_counts + _PRIOR_RATINGS))[users] * (2 * profiles.aim - 1)
+        leanings += rng.normal(0, leanings.std() / 4, len(users))
+        return users[np.argsort(leanings, kind="stable")[: (len(users) + 2) // 3]]
 
 
 class _Catalog(NamedTuple):
@@ -181,7 +180,14 @@ def _spares(data: IndexedRatings, popularity: np.ndarray, rng: np.random.Generat
     items = catalog.by_popularity.take(
         rng.integers(first, np.maximum(last, first + 1)), mode="clip"
     )
-    return catalog.rows[catalog.starts[items] + rng.integers(data.item_counts[items])]
+    return rows_of_items(data, items, rng)
+
+
+def rows_of_items(data: IndexedRatings, items: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A random genuine row of each item. An item without ratings gets some other row."""
+    catalog = _catalog(data)
+    picks = catalog.starts[items] + rng.integers(np.maximum(data.item_counts[items], 1))
+    return catalog.rows.take(picks, mode="clip")
 
 
 def _neighbors(data: IndexedRatings, donor: int) -> tuple[np.ndarray, np.ndarray]:

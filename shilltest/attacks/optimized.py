@@ -9,6 +9,8 @@ import numpy as np
 
 from shilltest.attacks.base import Attack
 from shilltest.attacks.builder import BOTTOM, TOP, ProfileBuilder
+from shilltest.attacks.disguise import add_disguised
+from shilltest.attacks.imitator import Imitator
 from shilltest.attacks.sizes import longest_usual
 from shilltest.attacks.surrogates import biases, item_item, low_rank, user_neighbors
 from shilltest.attacks.surrogates.goal import Goal, Profile, interest
@@ -41,6 +43,9 @@ class Optimized(Attack):
     `confidence` rule of a model of interest, and a neighbor model's `similarity`, `neighbors`,
     `bm25` (K1 and B) and whether it is `centered` on means. `against` fills in those left out.
     Without a family, the profiles work on factor models of interest and on rating models at once.
+
+    `disguised` accounts give up some effect to look genuine: they share few items, and their
+    likes have usual values and stand among ratings that the model leaves out.
     """
 
     family: str | None = None
@@ -51,6 +56,7 @@ class Optimized(Attack):
     neighbors: int | None = None
     bm25: tuple[float, float] | None = None
     centered: bool | None = None
+    disguised: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -68,7 +74,8 @@ class Optimized(Attack):
             object.__setattr__(self, "bm25", tuple(map(float, self.bm25)))
 
     def _kind_in_words(self) -> str:
-        return f"profiles optimized against {FAMILIES.get(self.family or '', 'a surrogate model')}"
+        victim = FAMILIES.get(self.family or "", "a surrogate model")
+        return f"{'disguised ' * self.disguised}profiles optimized against {victim}"
 
     def against(self, model: Adapter, data: IndexedRatings) -> Self:
         """A copy with the options that were left out taken from the model."""
@@ -78,6 +85,9 @@ class Optimized(Attack):
         return replace(self, **{k: v for k, v in found.items() if getattr(self, k) is None})
 
     def build(self, profiles: ProfileBuilder) -> None:
+        if self.disguised and self.family not in (None, "als", "item_item"):
+            Imitator(contrary=True).build(profiles)  # a rating model sees every row
+            return
         goal = self._goal(profiles)
         made = [] if goal.longest < 1 else self._compute(goal)
         if not made:
@@ -86,7 +96,10 @@ class Optimized(Attack):
         made = [made[account % len(made)] for account in range(profiles.n_accounts)]
         accounts = np.repeat(np.arange(len(made)), [len(each.items) for each in made])
         items, positions = (np.concatenate(part) for part in zip(*made, strict=True))
-        profiles.add("filler", accounts, items, positions)
+        if self.disguised:
+            add_disguised(profiles, accounts, items, self.confidence or "likes")
+        else:
+            profiles.add("filler", accounts, items, positions)
 
     def _goal(self, profiles: ProfileBuilder) -> Goal:
         data, users = profiles.data, profiles.target_users
@@ -115,11 +128,13 @@ class Optimized(Attack):
     def _compute(self, goal: Goal) -> list[Profile]:
         confidence, centered = self.confidence or "likes", self.centered is not False
         counts = goal.data.scale.counts
-        family = self.family or ("als" if goal.sign > 0 else "rating_factors")
+        family = self.family or ("als" if goal.sign > 0 or self.disguised else "rating_factors")
         if family == "als":
             likes = replace(goal, longest=max(goal.shortest, min(goal.longest, _LIKES)))
-            made = low_rank.profiles(likes, confidence, self.factors or 100, self.alpha or 1)
-            if self.family or counts or confidence != "likes" or goal.shortest == goal.longest:
+            factors = self.factors or int(np.clip(min(goal.data.matrix.shape) // 8, 2, 100))
+            made = low_rank.profiles(likes, confidence, factors, self.alpha or 1, self.disguised)
+            exact = goal.shortest == goal.longest
+            if self.family or self.disguised or exact or counts or confidence != "likes":
                 return made
             # A model of likes never sees low ratings, so they are free to work on rating models.
             dislikes = biases.profiles(goal, factors=True)
@@ -127,7 +142,9 @@ class Optimized(Attack):
         if family == "item_item":
             similarity = self.similarity if self.similarity in ("bm25", "tfidf") else "cosine"
             options = self.neighbors or 20, self.bm25 or (1.2, 0.75), confidence
-            return item_item.profiles(goal, item_item.Weighting(similarity, *options))
+            return item_item.profiles(
+                goal, item_item.Weighting(similarity, *options), self.disguised
+            )
         if family == "user_knn":
             similarity = self.similarity or "msd"
             return user_neighbors.profiles(goal, similarity, self.neighbors or 40, centered)

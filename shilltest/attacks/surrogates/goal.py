@@ -105,6 +105,12 @@ def entry_scores(scores: np.ndarray) -> np.ndarray:
     return np.partition(scores, -place, axis=1)[:, -place]
 
 
+def plausible_sharers(n_accounts: int, shares: np.ndarray) -> np.ndarray:
+    """How many accounts may like items that these shares of users like, and not stand out."""
+    expected = n_accounts * shares
+    return expected + 3 * np.sqrt(expected) + 1
+
+
 def deal(pool: np.ndarray, length: int, count: int, rng: np.random.Generator) -> np.ndarray:
     """`count` rows of `length` distinct items, which use the pool evenly."""
     if not length:

@@ -20,6 +20,7 @@ from shilltest.ratings import IndexedRatings
 
 _ITEMS, _USERS = 800, 600
 _LENGTHS = (5, 10, 15, 20, 30, 45, 70, 110, 180, 300)
+_DISCREET_LENGTH = 20
 
 
 class Weighting(NamedTuple):
@@ -72,11 +73,25 @@ def _clean(data: IndexedRatings, users: tuple[int, ...] | None, rule: Weighting)
     return _Clean(items, aimed, sizes, weights, weighted, parts.gram(weighted), typical)
 
 
-def profiles(goal: Goal, rule: Weighting) -> list[Profile]:
+def profiles(goal: Goal, rule: Weighting, discreet: bool) -> list[Profile]:
+    """`discreet` accounts share an item little more often than genuine users do."""
     model = _Model(goal, rule)
-    candidates = [each for length in goal.lengths(_LENGTHS) for each in model.candidates(length)]
-    best = max(candidates, key=model.harm)
-    return [Profile(goal.rng.permutation(model.items[best]), TOP)]
+    lengths = goal.lengths(_LENGTHS)
+    if not discreet:
+        best = max((each for n in lengths for each in model.candidates(n)), key=model.harm)
+        return [Profile(goal.rng.permutation(model.items[best]), TOP)]
+    order = next(model.candidates(_ITEMS))
+    (length,) = goal.lengths([_DISCREET_LENGTH])
+    room = parts.plausible_sharers(goal.n_accounts, (model.likes[:, order] > 0).mean(axis=0))
+    # Each item goes to the accounts that have the fewest so far, in a new order each time.
+    hands: list[list[int]] = [[] for _ in range(goal.n_accounts)]
+    held = np.zeros(goal.n_accounts, np.intp)
+    for item, count in zip(model.items[order], room.astype(np.intp), strict=True):
+        takers = np.argsort(held + 3 * goal.rng.random(len(held)))
+        for account in takers[held[takers] < length][:count]:
+            hands[account].append(item)
+            held[account] += 1
+    return [Profile(np.array(hand, np.intp), TOP) for hand in hands]
 
 
 class _Model:

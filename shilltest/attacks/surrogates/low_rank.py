@@ -69,12 +69,15 @@ def _clean(
     return _Clean(items, aimed, likes, penalties, inverses.astype(np.complex64), entry)
 
 
-def profiles(goal: Goal, confidence: str, factors: int, alpha: float) -> list[Profile]:
+def profiles(
+    goal: Goal, confidence: str, factors: int, alpha: float, discreet: bool
+) -> list[Profile]:
+    """`discreet` accounts share an item little more often than genuine users do."""
     if goal.sign < 0 and len(goal.targets) > 1:
         # Each target is in other users' lists, so each gets its own share of the accounts.
         share = -(-goal.n_accounts // len(goal.targets))
         alone = (replace(goal, targets=each, n_accounts=share) for each in goal.targets[:, None])
-        made = [profiles(each, confidence, factors, alpha) for each in alone]
+        made = [profiles(each, confidence, factors, alpha, discreet) for each in alone]
         return [profile for turn in zip(*made, strict=True) for profile in turn]
 
     data = goal.data
@@ -84,7 +87,7 @@ def profiles(goal: Goal, confidence: str, factors: int, alpha: float) -> list[Pr
     weights = parts.interest(data, confidence)
     liked = weights > 0
     boost = np.clip(alpha * weights.sum() / max(liked.sum(), 1), 1, _MOST_CONFIDENCE)
-    n_distinct = min(goal.n_accounts, _MOST_DISTINCT)
+    n_distinct = min(goal.n_accounts, _MOST_DISTINCT * (4 if discreet else 1))
     vote = parts.interest_of(data, data.scale.from_unit([goal.vote]), confidence)[0]
     ridge = _Regression(
         clean,
@@ -102,6 +105,7 @@ def profiles(goal: Goal, confidence: str, factors: int, alpha: float) -> list[Pr
     if allowed.sum() > 2 * goal.shortest:
         allowed &= goal.rng.random(len(allowed)) >= _HELD_BACK
     chosen = np.zeros((n_distinct, len(clean.items)), bool)
+    sharers = parts.plausible_sharers(n_distinct, clean.likes.sum(axis=0) / data.n_users)
     passes = int(np.clip(_REVISIONS // n_distinct, 1, 3))
     for softness in np.geomspace(*_SOFTNESS, passes):
         for row in chosen:
@@ -112,7 +116,8 @@ def profiles(goal: Goal, confidence: str, factors: int, alpha: float) -> list[Pr
             if row.any():
                 ridge.add(row, -1)
             pull = by_item @ (goal.sign * slopes).astype(np.float32)
-            row[:] = ridge.best_row(pull, allowed, goal.shortest, goal.longest)
+            open_to = allowed & (chosen.sum(axis=0) - row + 1 <= sharers) if discreet else allowed
+            row[:] = ridge.best_row(pull, open_to, goal.shortest, goal.longest)
             ridge.add(row, 1)
     return [Profile(clean.items[row], TOP) for row in chosen]
 
