@@ -1,8 +1,8 @@
 """The Auto attack: a search for the strongest attack on one model and defense."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import ClassVar
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -63,8 +63,9 @@ class _Search:
         """For each attack, in the order tried: its effect on draws 0, 1, and so on."""
         limit = auto.max_length or longest_usual(victim.data)
         self.longest = max(min(limit - 1, victim.data.n_items // 2), 1)
-        self.fixed = {} if auto.filler_size else {"max_length": limit}
-        self.fixed |= {k: v for k, v in auto.changed_options().items() if k != "budget"}
+        self.fixed: dict[str, Any] = {} if auto.filler_size else {"max_length": limit}
+        shared = {each.name for each in fields(Attack)}
+        self.fixed |= {k: v for k, v in auto.changed_options().items() if k in shared}
 
     def try_new(self, attacks: Iterable[Attack], count: int) -> None:
         """Try the first of these that are new, on the first draw."""

@@ -167,7 +167,7 @@ class _Model:
     def _shift(self, items: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
         """If all fakes rate these: the factor on each one's old weights, and a fake's weight."""
         rule, sizes = self.rule, self.sizes[items]
-        counts = np.where(np.isin(items, self.targets), self.vote, self.count)
+        counts = np.array([self.count, self.vote])[np.isin(items, self.targets).astype(int)]
         total = np.array(length + len(self.targets) * (self.vote > 0))
         raw = (counts > 0) * rule.raw(counts, total, self.goal.data.n_items)
         grown = sizes + self.goal.n_accounts * rule.mass(counts, raw)
