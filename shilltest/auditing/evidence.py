@@ -46,7 +46,7 @@ def table(rows: Any, columns: dict[str, Any], index: pd.Index) -> pd.DataFrame:
 
 def targets_of(votes: Votes, settings: AuditSettings, group: Group) -> pd.DataFrame:
     """A row for each item that the group moves, by item number, clearest first."""
-    opinions = Opinions.of(votes, group.members, group.shared)
+    opinions = Opinions(votes, group.members, group.shared)
     own, others = opinions.sides
     times = np.full(len(votes), np.nan) if votes.timestamps is None else votes.timestamps
     dates = pd.Series(pd.to_datetime(np.where(own, times[opinions.rows], np.nan), unit="s"))

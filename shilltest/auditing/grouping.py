@@ -9,7 +9,7 @@ import numpy as np
 from shilltest.auditing.calibration import calibrated
 from shilltest.auditing.groups import Group, Lead
 from shilltest.auditing.membership import grow
-from shilltest.auditing.motive import Opinions, find_targets, motive_odds
+from shilltest.auditing.motive import Opinions, is_at_home, motive_odds, moved_items
 from shilltest.auditing.settings import AuditSettings
 from shilltest.auditing.shared_votes import shared_vote_leads
 from shilltest.auditing.signals import Evidence, Signal
@@ -18,11 +18,15 @@ from shilltest.errors import InputError
 
 FEWEST_USERS, FEWEST_ITEMS = 30, 10
 _PASSES = 4
+_OTHER_TRAITS = 0.2
+_ODD_MOTIVE = 3  # the Bayes factor that suffices where the profiles themselves are suspect
 _DISTORTING = 0.02  # this share of the accounts, in groups, skews what counts as normal
 _SAME_CAMPAIGN = 0.25  # of the smaller of two groups
 
 
 class Candidate(NamedTuple):
+    """A lead that chance does not explain. `motive` is the evidence for one, less its bar."""
+
     signal: str
     strength: float
     lead: Lead
@@ -55,8 +59,8 @@ def find_groups(votes: Votes, settings: AuditSettings, signals: Sequence[Signal]
     for remaining in reversed(range(_PASSES)):
         evidence = {signal.name: _measure(signal, rest, settings) for signal in signals}
         search.evidence = search.evidence or evidence
-        motivated, honest = _by_motive(candidates(rest, settings, evidence), settings)
-        groups, log_odds = _follow(rest, settings, motivated, traits(rest, evidence), not remaining)
+        motivated, honest = _by_motive(candidates(rest, settings, evidence))
+        groups, log_odds = _follow(rest, settings, motivated, evidence, not remaining)
         for group in groups:
             found = replace(group, members=users[group.members], shared=items[group.shared])
             search.groups = _merged(search.groups, found)
@@ -89,12 +93,14 @@ def _measure(signal: Signal, votes: Votes, settings: AuditSettings) -> Evidence:
     return Evidence(scores, leads, [scores] if evidence.traits is None else evidence.traits)
 
 
-def traits(votes: Votes, evidence: dict[str, Evidence]) -> np.ndarray:
-    """Users by standardized traits. A signal's many traits weigh as much as another's one."""
+def traits(votes: Votes, evidence: dict[str, Evidence], leading: str = "") -> np.ndarray:
+    """Users by standardized traits. Those of other signals than the `leading` one count less."""
     columns = [np.zeros((votes.n_users, 0))]
-    for own in (np.column_stack(one.traits) for one in evidence.values() if one.traits):
-        spreads = np.maximum(own.std(axis=0), 1e-6) * own.shape[1] ** 0.25
-        columns.append((own - own.mean(axis=0)) / spreads)
+    for name, one in evidence.items():
+        if one.traits:
+            own = np.column_stack(one.traits)
+            weight = (1 if name == leading else _OTHER_TRAITS) / own.shape[1] ** 0.25
+            columns.append(weight * (own - own.mean(axis=0)) / np.maximum(own.std(axis=0), 1e-6))
     return np.hstack(columns)
 
 
@@ -106,26 +112,29 @@ def candidates(
     for name, one in evidence.items():
         for strength, lead in calibrated(votes, one.leads or ()):
             if strength >= settings.least_strength:
-                peers = lead.users if lead.peers is None else lead.peers
-                motive = motive_odds(Opinions.of(votes, peers, lead.items), settings, lead.odd)
-                if lead.log_odds is not None:
-                    motive = np.inf
+                motive = _motive(votes, settings, lead, one.scores)
                 found.append(Candidate(name, strength, lead, motive))
     # A ring comes last: the low ratings of an attack make everyone else look uncritical.
     return sorted(found, key=lambda one: (one.lead.log_odds is not None, -one.strength))
 
 
-def _by_motive(
-    found: list[Candidate], settings: AuditSettings
-) -> tuple[list[Candidate], list[Candidate]]:
+def _motive(votes: Votes, settings: AuditSettings, lead: Lead, scores: np.ndarray) -> float:
+    """Honest people do act together, so for them the motive must meet the false-alarm rate."""
+    if lead.log_odds is not None:
+        return np.inf
+    opinions = Opinions(votes, lead.users if lead.peers is None else lead.peers, lead.items, True)
+    odd = lead.odd and not is_at_home(opinions, scores)
+    bar = min(_ODD_MOTIVE if odd else np.inf, 1 / settings.false_alarms)
+    return motive_odds(opinions, settings, odd) - np.log(bar)
+
+
+def _by_motive(found: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
     """Those with a motive, and the others.
 
     The more honest structures a file has, the more of them disagree with the crowd by chance,
-    and the higher the bar: the e-BH procedure (Wang and Ramdas, 2022). Honest people do act
-    together, so a motive must meet the whole false-alarm rate; for odd profiles, its square root.
+    and the higher the bar, as in the e-BH procedure of Wang and Ramdas.
     """
-    bar = -np.log(settings.false_alarms)
-    surplus = np.array([one.motive - bar / (1 + one.lead.odd) for one in found])
+    surplus = np.array([one.motive for one in found])
     in_order = -np.sort(-surplus)
     passing = in_order[in_order >= np.log(len(found) / np.arange(1, len(found) + 1))]
     motivated = surplus >= passing.min(initial=np.inf)
@@ -136,7 +145,11 @@ def _by_motive(
 
 
 def _follow(
-    votes: Votes, settings: AuditSettings, leads: list[Candidate], traits: np.ndarray, last: bool
+    votes: Votes,
+    settings: AuditSettings,
+    leads: list[Candidate],
+    evidence: dict[str, Evidence],
+    last: bool,
 ) -> tuple[list[Group], np.ndarray]:
     groups: list[Group] = []
     log_odds = np.full(votes.n_users, -np.inf)
@@ -146,13 +159,25 @@ def _follow(
         if taken > 1 - _SAME_CAMPAIGN or (skewed and taken < _SAME_CAMPAIGN):
             continue
         given = lead.log_odds is not None
-        grown = (lead.log_odds, lead.items) if given else grow(votes, settings, lead, traits)
+        grown = (
+            (lead.log_odds, lead.items)
+            if given
+            else grow(
+                votes, settings, lead, traits(votes, evidence, signal), evidence[signal].scores
+            )
+        )
         if grown is None:
             continue
         odds, shared = grown
+        moved = shared[moved_items(Opinions(votes, np.flatnonzero(odds > 0), shared), settings)]
+        if not given:
+            # An account that has only the group's cover has no motive of its own, and an ordinary
+            # profile is suspect only for what the lead found.
+            for needed in [moved] if lead.odd else [moved, lead.items]:
+                odds[~votes.mask(votes.user_codes[votes.rows_of_items(needed)])] = -np.inf
         members = np.flatnonzero(odds > 0)
         anchored = 2 * (odds[lead.users] > 0).sum() >= min(len(lead.users), len(members))
-        if anchored and len(find_targets(Opinions.of(votes, members, shared), settings)):
+        if anchored and len(moved) and len(members) >= settings.fewest_members:
             groups = _merged(groups, Group(signal, strength, members, shared))
             log_odds = np.maximum(log_odds, odds)
     return groups, log_odds

@@ -18,8 +18,9 @@ from shilltest.auditing.statistics import chance_to_rate, excess_surprises, fit_
 from shilltest.auditing.votes import Votes
 
 _ROUNDS = 8
+_DOUBT = 2.0  # log odds against an account that the lead's own signal finds clearly ordinary
 _LARGEST_SHARE = 0.6  # of all accounts; past that, the group is what is normal
-_SHARPNESS = 2.0  # without it, small doubtful weights add up and blur the group
+_SHARPNESS = 3.0  # without it, small doubtful weights add up and blur the group
 _NEGLIGIBLE = 0.02
 _SAMPLED_USERS = 2000
 _CORE_ODDS = 5.0  # how much likelier than chance a core item must be among members
@@ -31,15 +32,15 @@ _SHAPE_PRIOR = 3
 
 
 def grow(
-    votes: Votes, settings: AuditSettings, lead: Lead, traits: np.ndarray
+    votes: Votes, settings: AuditSettings, lead: Lead, traits: np.ndarray, scores: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Each user's log odds of membership, and the core items; None if the group dissolves.
 
-    `traits` has a standardized row for each user.
+    `traits` has a standardized row for each user, and `scores` are those of the lead's signal.
     """
     weights = votes.mask(lead.users).astype(float)
     design = np.column_stack([np.ones(votes.n_users), traits])
-    found = None
+    found, doubts = None, np.clip(-scores / 2 - 1, 0, _DOUBT)
     for _ in range(_ROUNDS):
         rows = votes.rows_of_users(np.flatnonzero(weights))
         cast = votes.count(rows, weights[votes.user_codes[rows]])
@@ -48,7 +49,7 @@ def grow(
             return found  # what they share is no more than their filler
         core = np.union1d(core, lead.items[:1] if lead.odd else lead.items)
         log_odds = _prior_odds(design, weights) + _core_odds(votes, core, cast, weights)
-        log_odds += timing_odds(votes, lead.items[0], weights)
+        log_odds += timing_odds(votes, lead.items[0], weights) - doubts
         previous, weights = weights, expit(_SHARPNESS * log_odds)
         weights[weights < _NEGLIGIBLE] = 0
         if not settings.fewest_members <= (log_odds > 0).sum() <= _LARGEST_SHARE * votes.n_users:
@@ -98,7 +99,16 @@ def _prior_odds(design: np.ndarray, weights: np.ndarray) -> np.ndarray:
     stands_for = [len(side) / max(len(few), 1) for side, few in zip(sides, samples, strict=True)]
     sample = np.concatenate(samples)
     counts = np.repeat(stands_for, [len(few) for few in samples])
-    return design @ fit_logistic(design[sample], weights[sample], counts)
+    slopes, curvature = fit_logistic(design[sample], weights[sample], counts)
+    log_odds = design @ slopes
+    # With many traits and few members, anyone can be fitted in. So take each member's own pull
+    # on the fit back out, by one Newton step.
+    members, rows = sides[0], design[sides[0]]
+    fitted = expit(log_odds[members])
+    leverage = np.einsum("ij,ji->i", rows, np.linalg.solve(curvature, rows.T))
+    room = np.maximum(1 - leverage * fitted * (1 - fitted), 0.5)
+    log_odds[members] -= leverage * np.maximum(weights[members] - fitted, 0) / room
+    return log_odds
 
 
 def _core_odds(votes: Votes, core: np.ndarray, cast: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ import numpy as np
 from scipy.special import betaln, logsumexp
 
 from shilltest.auditing.settings import AuditSettings
+from shilltest.auditing.shapes import inflated, spikes
+from shilltest.auditing.statistics import chance_to_rate
 from shilltest.auditing.votes import Votes
 from shilltest.ratings.scale import LIKED_FROM
 
@@ -15,20 +17,21 @@ _MOST_TELLING = 30
 _SCRIPTED = 1.0, 0.25  # the Beta prior of the share of a scripted group that casts its vote
 _CLEAR_SHIFT = 0.2  # of the scale: a move that needs no other target to make sense of it
 _LEAST_LIFT, _STANDS_OUT = 0.25, 3.0
+_SAMPLED = 200
 
 
 @dataclass(frozen=True)
 class Opinions:
-    """What some `users` did with some `items`, beside what the `others` (a mask) did."""
+    """What some `users` did with some `items`, beside what everyone else did.
+
+    If the users are only `part` of their group, the rest of it hides among the others. An
+    inflated vote then counts only as often as the item's other ratings predict.
+    """
 
     votes: Votes
     users: np.ndarray
     items: np.ndarray
-    others: np.ndarray
-
-    @classmethod
-    def of(cls, votes: Votes, users: np.ndarray, items: np.ndarray) -> "Opinions":
-        return cls(votes, users, items, ~votes.mask(users))
+    part: bool = False
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -41,9 +44,16 @@ class Opinions:
 
     @cached_property
     def sides(self) -> tuple[np.ndarray, np.ndarray]:
-        """Masks over `rows`: the group's, and the others'."""
-        raters = self.votes.user_codes[self.rows]
-        return self.votes.mask(self.users)[raters], self.others[raters]
+        """For each of the `rows`: whether it is the group's, and its weight among the others'."""
+        votes = self.votes
+        own = votes.mask(self.users)[votes.user_codes[self.rows]]
+        if not self.part:
+            return own, ~own
+        codes = votes.codes[self.rows]
+        kept = (
+            votes.derived(spikes)[1].ravel()[codes] / np.maximum(np.bincount(codes, ~own), 1)[codes]
+        )
+        return own, ~own * np.where(votes.derived(inflated).ravel()[codes], np.minimum(kept, 1), 1)
 
     @cached_property
     def tallies(self) -> list[np.ndarray]:
@@ -77,6 +87,13 @@ class Opinions:
         """Per item, by how many times the group multiplies its audience, less one."""
         return self.sizes[0] / (self.sizes[1] + 1)
 
+    @cached_property
+    def typical_lift(self) -> float:
+        """The median, over all that members chose, of the item's lift by the other members."""
+        chosen = self.votes.item_codes[self.votes.rows_of_users(self.users)]
+        own = np.bincount(chosen)[chosen]
+        return float(np.median((own - 1) / (self.votes.item_counts[chosen] - own + 1)))
+
 
 def motive_odds(opinions: Opinions, settings: AuditSettings, odd: bool) -> float:
     """The log Bayes factor for a motive, against honest agreement; minus infinity if none.
@@ -84,17 +101,43 @@ def motive_odds(opinions: Opinions, settings: AuditSettings, odd: bool) -> float
     Counts hold no opinions to weigh, so there the answer is plus or minus infinity.
     """
     if opinions.votes.scale.counts:
-        return np.inf if _lifted(opinions, settings).any() and (odd or _bare(opinions)) else -np.inf
-    moved = _moved(opinions, settings)
+        # Ordinary profiles that share a list may be a class, or newcomers who were shown it.
+        covered = _bare(opinions) and opinions.typical_lift < _LEAST_LIFT
+        return np.inf if moved_items(opinions, settings).any() and (odd or covered) else -np.inf
+    moved = moved_items(opinions, settings)
     if not moved.any():
         return -np.inf
     # Kind accounts, and fans, agree on many items without conspiring, so that counts as chance.
     # Odd profiles get no such excuse for a single vote: the habit may be part of the script.
     allowing = _dissent(opinions, allow_habits=True)
     single = _dissent(opinions, allow_habits=False) if odd else allowing
-    on_one = logsumexp(single[moved]) - np.log(len(single))
-    on_many = (np.logaddexp(allowing, 0) - np.log(2)).sum()
-    return float(np.logaddexp(on_one, on_many) - np.log(2))
+    on_one = logsumexp(single[moved], axis=0) - np.log(len(single))
+    on_many = (np.logaddexp(allowing, 0) - np.log(2)).sum(axis=0)
+    by_band = on_one if len(single) == 1 else np.logaddexp(on_one, on_many) - np.log(2)
+    # Half of all scripts vote at an end of the scale.
+    weights = np.full(len(by_band), 0.5 / len(by_band))
+    weights[[0, opinions.votes.n_levels - 1]] += 0.25
+    return float(logsumexp(by_band, b=weights))
+
+
+def is_at_home(opinions: Opinions, scores: np.ndarray) -> bool:
+    """Whether the first item's other raters choose what the group does, far more than most.
+
+    The group is then part of a market or a cohort, and only looks odd from outside it. The
+    least suspect half of those raters by `scores` is asked, since members may hide in the rest.
+    """
+    votes, item = opinions.votes, opinions.items[0]
+    raters = votes.user_codes[votes.rows_of_items(opinions.items[:1])]
+    inside = votes.mask(opinions.users)[raters]
+    members, others = raters[inside][:_SAMPLED], raters[~inside][:_SAMPLED]
+    others = others[np.argsort(scores[others], kind="stable")[: (len(others) + 1) // 2]]
+    chosen = votes.item_codes[votes.rows_of_users(members)]
+    chosen = chosen[chosen != item]
+    if not len(others) or not len(chosen):
+        return False
+    held = np.bincount(votes.item_codes[votes.rows_of_users(others)], None, votes.n_items)[chosen]
+    exposure = votes.user_counts[others].mean() * votes.item_counts[chosen] / len(votes)
+    return bool(np.median(held / len(others) / chance_to_rate(exposure)) > _STANDS_OUT)
 
 
 def find_targets(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
@@ -105,7 +148,7 @@ def find_targets(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
         order = np.argsort(-lifts, kind="stable")
         return order[lifts[order] > 0]
     signs, pulls = np.sign(opinions.shifts), np.abs(opinions.shifts)
-    moved = _moved(opinions, settings)
+    moved = moved_items(opinions, settings)
     if not moved.any():
         return np.flatnonzero(moved)
     errors = opinions.votes.derived(_noise) * np.sqrt(1 / (n_own + 1) + 1 / (n_others + 1))
@@ -122,13 +165,17 @@ def find_targets(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
     return order[chosen[order]]
 
 
-def _moved(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
-    enough = opinions.sizes[0] >= settings.fewest_members - 1
-    return enough & (np.abs(opinions.shifts) >= max(settings.margin, 1e-9))
+def moved_items(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
+    """The items whose mean the group moves by the margin, or whose audience its praise doubles."""
+    if opinions.votes.scale.counts:
+        return _lifted(opinions, settings)
+    shifted = np.abs(opinions.shifts) >= max(settings.margin, 1e-9)
+    promoted = (opinions.shifts > 1e-9) & (opinions.own > 0.5) & (opinions.lifts >= 1)
+    return (shifted | promoted) & (opinions.sizes[0] >= settings.fewest_members - 1)
 
 
 def _dissent(opinions: Opinions, allow_habits: bool) -> np.ndarray:
-    """Per item, the log Bayes factor of a scripted vote, in any narrow band of levels.
+    """Items by bands of levels: the log Bayes factor of a scripted vote.
 
     Honest members would rate as the others do, as far as the others' few ratings tell.
     """
@@ -152,8 +199,7 @@ def _dissent(opinions: Opinions, allow_habits: bool) -> np.ndarray:
         return betaln(hits + a, n_own[:, None] - hits + b) - betaln(a, b)
 
     ratios = likelihood(*_SCRIPTED) - likelihood(weight * chance, weight * (1 - chance))
-    ratios[hits <= chance * n_own[:, None]] = -_MOST_TELLING
-    return logsumexp(ratios, axis=1) - np.log(bands.shape[1])
+    return np.where(hits > chance * n_own[:, None], ratios, np.minimum(ratios, 0))
 
 
 def _bands(n_levels: int) -> np.ndarray:
@@ -168,12 +214,8 @@ def _lifted(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
 
     Fans of an album, or a separate market, are much of the audience of all that they choose.
     """
-    votes = opinions.votes
-    chosen = votes.item_codes[votes.rows_of_users(opinions.users)]
-    own = np.bincount(chosen)[chosen]
-    typical = np.median(own / (votes.item_counts[chosen] - own + 1))
-    enough = opinions.sizes[0] >= settings.fewest_members
-    return enough & (opinions.lifts >= max(_LEAST_LIFT, _STANDS_OUT * typical))
+    typical, enough = opinions.typical_lift, opinions.sizes[0] >= settings.fewest_members
+    return enough & (opinions.lifts >= max(_LEAST_LIFT, _STANDS_OUT * typical)) & (typical < 1)
 
 
 def _bare(opinions: Opinions) -> bool:

@@ -5,6 +5,7 @@ import numpy as np
 from shilltest.auditing.votes import Votes
 
 _FEWEST_RATINGS = 5
+_INFLATED = 5
 _FITTED_ITEMS = 200
 _ANY_TOTAL = 100.0  # the variance that all of an item's log counts share
 # Standard deviations, between items, of the slope, the bend and the roughness of log counts.
@@ -61,7 +62,19 @@ class RatingShapes:
 
 def spikes(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
     """Items by levels: the surprise of each count, and what the other levels predict for it."""
-    scores, expected = np.zeros(votes.tally.shape), votes.tally.astype(float)
-    rated = votes.tally.max(axis=1) >= _FEWEST_RATINGS
-    scores[rated], expected[rated] = votes.derived(RatingShapes).compare(votes.tally[rated])
-    return np.where(votes.tally >= _FEWEST_RATINGS, np.maximum(scores, 0) ** 2 / 2, 0), expected
+    tally = votes.tally
+    scores, expected = np.zeros(tally.shape), tally.astype(float)
+    rated = tally.max(axis=1) >= _FEWEST_RATINGS
+    scores[rated], expected[rated] = votes.derived(RatingShapes).compare(tally[rated])
+    return np.where(tally >= _FEWEST_RATINGS, np.maximum(scores, 0) ** 2 / 2, 0), expected
+
+
+def inflated(votes: Votes) -> np.ndarray:
+    """Items by levels: whether nearly all of a count is in excess, going by real other ratings."""
+    tally, places = votes.tally, np.linspace(0, 1, votes.n_levels)
+    others = votes.item_counts[:, None] - tally
+    excess = (tally >= _INFLATED * np.maximum(votes.derived(spikes)[1], 1)) & (others >= 3)
+    # An item that the others love, or hate, may well pile up at that end of the scale.
+    for end, near in (0, places <= 0.25), (-1, places >= 0.75):
+        excess[:, end] &= 2 * (tally @ near - tally[:, end]) <= others[:, end]
+    return excess

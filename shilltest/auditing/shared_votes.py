@@ -125,9 +125,11 @@ def _scan(
         for row in range(starts[user], starts[user + 1]):
             vote = items[row], bands[levels[row]]
             met, voters = hits[vote], totals[vote]
-            expected = habits[kinds[vote]] * shares[vote]
-            if met < fewest or met < 1.5 * max(expected, voters * odd / n_users):
+            if met < fewest or met * n_users < 1.5 * voters * odd:
                 continue
+            # Their habit shows in what they gave the tier's other items.
+            habit, share = habits[kinds[vote]], shares[vote]
+            expected = share * min(habit, (habit - met + 1) / max(1 - share, 1e-9))
             # Where many accounts are odd, they are a part of the public, with favorites of its own.
             spread = NATURAL_SPREAD + _SPREAD_PER_SHARE * (odd - met) / n_users
             for_accounts = tempered_surprise(met, odd, expected / odd, spread)

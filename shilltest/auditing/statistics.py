@@ -10,18 +10,22 @@ from shilltest.compiling import kernel
 # Honest subgroups of a public differ for reasons that no model knows: by about this standard
 # deviation in log odds. Without it, a mild excess among many tries would count as strong evidence.
 NATURAL_SPREAD = 0.25
-_RIDGE = 0.2
+_RIDGE = 0.03
 
 
 @kernel()
 def excess_surprise(hits: float, tries: float, chance: float) -> float:
-    """Chernoff's bound on so many hits or more; 0 if they are not above chance."""
+    """The binomial tail: Chernoff's bound, sharpened. 0 if the hits are not above chance."""
     chance = min(max(chance, 1e-12), 1 - 1e-9)
     if hits <= tries * chance:
         return 0.0
-    misses = tries - hits
-    surprise = hits * math.log(hits / (tries * chance))
-    return surprise + misses * math.log(misses / (tries * (1 - chance))) if misses > 0 else surprise
+    misses, bound = tries - hits, hits * math.log(hits / (tries * chance))
+    if misses <= 0:
+        return bound
+    bound += misses * math.log(misses / (tries * (1 - chance)))
+    # By Stirling's formula for the first term of the tail, and a geometric series for the rest.
+    ratio = misses * chance / (hits * (1 - chance))
+    return bound + math.log(max(math.sqrt(2 * math.pi * hits * misses / tries) * (1 - ratio), 1))
 
 
 @kernel()
@@ -64,8 +68,13 @@ def chance_to_rate(exposure: np.ndarray) -> np.ndarray:
     return -np.expm1(-exposure)
 
 
-def fit_logistic(design: np.ndarray, shares: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Ridge logistic regression on labels between 0 and 1. The first column is the intercept."""
+def fit_logistic(
+    design: np.ndarray, shares: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Ridge logistic regression on labels between 0 and 1: the slopes, and the loss's curvature.
+
+    The first column is the intercept.
+    """
     ridge = np.diag([1e-6] + [_RIDGE] * (design.shape[1] - 1))
     slopes = np.zeros(design.shape[1])
     slopes[0] = logit(np.clip(np.average(shares, weights=weights), 1e-9, 1 - 1e-9))
@@ -78,4 +87,4 @@ def fit_logistic(design: np.ndarray, shares: np.ndarray, weights: np.ndarray) ->
         slopes += step / max(reach, 1)  # a full Newton step overshoots on rare classes
         if reach < 0.02:
             break
-    return slopes
+    return slopes, curvature

@@ -70,7 +70,7 @@ def _learned_odds(votes: Votes, own: np.ndarray, known: np.ndarray, seed: int) -
     softened = np.abs(labels - _DOUBT / np.where(labels == 1, labels.sum(), (1 - labels).sum()))
     unseen = cross_val_predict(linear, examples, labels, method="predict_proba")
     held_out = _design(forest.oob_decision_function_, unseen)
-    slopes = fit_logistic(held_out, softened, np.ones(len(labels)))
+    slopes = fit_logistic(held_out, softened, np.ones(len(labels)))[0]
     odds = _design(forest.predict_proba(features), linear.predict_proba(features)) @ slopes
     return odds + _prior_shift(odds[np.isnan(known)], labels.mean())
 

@@ -119,5 +119,7 @@ def test_logistic_fit_agrees_with_scikit_learn():
     traits, weights = rng.normal(size=(300, 3)), rng.uniform(0.5, 2, 300)
     labels = traits @ [2, -1, 0] + rng.logistic(size=300) > 3
     theirs = LogisticRegression(C=1 / statistics._RIDGE, tol=1e-8).fit(traits, labels, weights)
-    ours = statistics.fit_logistic(np.column_stack([np.ones(300), traits]), labels * 1.0, weights)
+    ours = statistics.fit_logistic(np.column_stack([np.ones(300), traits]), labels * 1.0, weights)[
+        0
+    ]
     assert ours == pytest.approx([*theirs.intercept_, *theirs.coef_[0]], abs=1e-2)

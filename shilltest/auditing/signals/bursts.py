@@ -15,7 +15,7 @@ from shilltest.compiling import kernel
 
 _GROWTH = 1.4  # from one length of run to the next
 _LONGEST = 0.3  # of the clock; a large campaign is itself much of the traffic
-_LONGEST_SECONDS = 90 * 86_400  # a longer run is a cohort, or a change of fashion
+_LONGEST_SECONDS = 31 * 86_400  # a longer run is a cohort, or a change of fashion
 _CROWDED = 3  # times the vote's usual pace, so that most of a run is in excess
 
 
@@ -37,8 +37,9 @@ class Bursts:
         levels = votes.levels[rows]
         timeline = starts, levels, ticks, votes.timestamps[rows]
         surprises, runs = _best_runs(timeline, votes.usual, settings.fewest_members)
-        # A run can start at any rating, so there are more of them than votes.
-        surprises -= max(np.log(len(rows)) - search_cost(votes), 0)
+        # A run can start at any rating and have any length, so there are more runs than votes.
+        n_lengths = np.log(votes.item_counts.max() + 1) / np.log(_GROWTH)
+        surprises -= max(np.log(len(rows) * n_lengths) - search_cost(votes), 0)
         for item in np.flatnonzero(surprises >= least_surprise(votes)):
             first, last = runs[item]
             during = votes.user_codes[rows[first : last + 1]]

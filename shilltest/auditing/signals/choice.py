@@ -14,7 +14,7 @@ from shilltest.auditing.votes import Votes
 from shilltest.compiling import kernel
 
 _SHORTEST = 4  # in a tiny profile, the very item that ties it to others makes it look odd
-_POOL_RATIO = 1.25
+_POOL_RATIO, _SMALLEST_POOL = 1.25, 25
 # The share of a scripted profile that is not filler: a target, or many and some cover. These
 # items look tasteful, since the other fakes rate them too.
 _NOT_FILLER = (0.03, 0.3)
@@ -34,23 +34,24 @@ class ItemChoice:
 
 
 def list_odds(votes: Votes) -> np.ndarray:
-    """Per user, log odds of a draw: of any kind, from the most popular items, by popularity.
+    """Four readings by users: the log odds of any draw, of one from the most popular items, of
+    one by popularity, and of any draw that leaves much of the profile to targets and cover.
 
     Where many genuine users like obscure items, only the two narrower readings stand out.
     """
-    n_pools = max(int(np.log(votes.n_items / 10) / np.log(_POOL_RATIO)), 5)
+    n_pools = max(int(np.log(votes.n_items / _SMALLEST_POOL) / np.log(_POOL_RATIO)), 5)
     sizes = np.ceil(votes.n_items / _POOL_RATIO ** np.arange(n_pools))
     ranks = np.argsort(np.argsort(-votes.item_counts, kind="stable"))
     wide = 2 * sizes > votes.n_items
     rows = votes.user_starts, votes.item_codes, *votes.derived(measure_taste)
-    ratios = np.array([_against_taste(rows, ranks, sizes, share) for share in _NOT_FILLER])
-    from_all, from_top, by_popularity = (
-        logsumexp(part, axis=(0, 2)) - np.log(part.shape[0] * part.shape[2])
-        for part in np.split(ratios, [wide.sum(), n_pools], axis=2)
-    )
-    any_way = logsumexp([from_all, from_top, by_popularity], axis=0) - np.log(3)
+    readings = []
+    for share in _NOT_FILLER:
+        parts = np.split(_against_taste(rows, ranks, sizes, share), [wide.sum(), n_pools], axis=1)
+        readings.append([logsumexp(part, axis=1) - np.log(part.shape[1]) for part in parts])
+    any_way, with_cover = logsumexp(readings, axis=1) - np.log(3)
+    from_all, from_top, by_popularity = readings[0]
     otherwise = np.logaddexp(0, from_all - 2)
-    odds = np.array([any_way, from_top - otherwise, by_popularity - otherwise])
+    odds = np.array([any_way, from_top - otherwise, by_popularity - otherwise, with_cover])
     # A profile that holds most of the catalog has hardly chosen at all.
     mute = (votes.user_counts < _SHORTEST) | (2 * votes.user_counts > votes.n_items)
     return np.where(mute, np.minimum(odds, 0), odds)
