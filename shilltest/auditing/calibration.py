@@ -14,12 +14,12 @@ from shilltest.auditing.groups import Lead
 from shilltest.auditing.votes import Votes
 
 _FEWEST_TESTS = 200
-_MOST_CAMPAIGNS = 20  # or one for each hundred votes tested; more are the file's own structure
+_MOST_CAMPAIGNS = 40  # or one in 400 tests; more are the file's own structure
 
 
 def n_tests(votes: Votes) -> int:
-    """The number of votes that a signal could have picked."""
-    return max(int((votes.tally >= 3).sum()), _FEWEST_TESTS)
+    """The votes that a signal could have picked, and as many again for sides and whole items."""
+    return 2 * max(int((votes.tally >= 3).sum()), _FEWEST_TESTS)
 
 
 def search_cost(votes: Votes) -> float:
@@ -33,7 +33,7 @@ def least_surprise(votes: Votes) -> float:
 
 
 def reference_rank(votes: Votes) -> int:
-    return max(_MOST_CAMPAIGNS, votes.derived(n_tests) // 200)
+    return max(_MOST_CAMPAIGNS, votes.derived(n_tests) // 400)
 
 
 def calibrated(votes: Votes, leads: Iterable[Lead]) -> list[tuple[float, Lead]]:

@@ -19,9 +19,8 @@ from shilltest.errors import InputError
 FEWEST_USERS, FEWEST_ITEMS = 30, 10
 _PASSES = 4
 _OTHER_TRAITS = 0.2
-_ODD_MOTIVE = 3  # the Bayes factor that suffices where the profiles themselves are suspect
 _DISTORTING = 0.02  # this share of the accounts, in groups, skews what counts as normal
-_SAME_CAMPAIGN = 0.25  # of the smaller of two groups
+_SAME_CAMPAIGN = 0.1  # of the smaller of two groups, and at least two accounts
 
 
 class Candidate(NamedTuple):
@@ -59,8 +58,8 @@ def find_groups(votes: Votes, settings: AuditSettings, signals: Sequence[Signal]
     for remaining in reversed(range(_PASSES)):
         evidence = {signal.name: _measure(signal, rest, settings) for signal in signals}
         search.evidence = search.evidence or evidence
-        motivated, honest = _by_motive(candidates(rest, settings, evidence))
-        groups, log_odds = _follow(rest, settings, motivated, evidence, not remaining)
+        motivated, honest = _by_motive(candidates(rest, settings, evidence), settings)
+        groups, log_odds, waiting = _follow(rest, settings, motivated, evidence, not remaining)
         for group in groups:
             found = replace(group, members=users[group.members], shared=items[group.shared])
             search.groups = _merged(search.groups, found)
@@ -70,7 +69,7 @@ def find_groups(votes: Votes, settings: AuditSettings, signals: Sequence[Signal]
             for signal, strength, lead, _ in honest
         ]
         free = log_odds <= 0
-        if not remaining or free.mean() > 1 - _DISTORTING or not free.any():
+        if not remaining or not free.any() or (free.mean() > 1 - _DISTORTING and not waiting):
             break
         rest, kept_items = rest.only(free[rest.user_codes])
         users, items = users[free], items[kept_items]
@@ -107,11 +106,11 @@ def traits(votes: Votes, evidence: dict[str, Evidence], leading: str = "") -> np
 def candidates(
     votes: Votes, settings: AuditSettings, evidence: dict[str, Evidence]
 ) -> list[Candidate]:
-    """The leads that chance does not explain, strongest first, with their odds of a motive."""
+    """The leads that beat chance, strongest first, with their odds of a motive."""
     found = []
     for name, one in evidence.items():
         for strength, lead in calibrated(votes, one.leads or ()):
-            if strength >= settings.least_strength:
+            if lead.odd or strength >= settings.least_strength:
                 motive = _motive(votes, settings, lead, one.scores)
                 found.append(Candidate(name, strength, lead, motive))
     # A ring comes last: the low ratings of an attack make everyone else look uncritical.
@@ -119,29 +118,31 @@ def candidates(
 
 
 def _motive(votes: Votes, settings: AuditSettings, lead: Lead, scores: np.ndarray) -> float:
-    """Honest people do act together, so for them the motive must meet the false-alarm rate."""
+    """Honest people do act together, so for them the motive must meet the false-alarm rate.
+
+    For odd profiles the coordination has met it, and a motive need only be the likelier reading.
+    """
     if lead.log_odds is not None:
         return np.inf
     opinions = Opinions(votes, lead.users if lead.peers is None else lead.peers, lead.items, True)
     odd = lead.odd and not is_at_home(opinions, scores)
-    bar = min(_ODD_MOTIVE if odd else np.inf, 1 / settings.false_alarms)
-    return motive_odds(opinions, settings, odd) - np.log(bar)
+    return motive_odds(opinions, settings, odd) + (0 if odd else np.log(settings.false_alarms))
 
 
-def _by_motive(found: list[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
-    """Those with a motive, and the others.
+def _by_motive(
+    found: list[Candidate], settings: AuditSettings
+) -> tuple[list[Candidate], list[Candidate]]:
+    """Those with a motive, and the strong ones without.
 
     The more honest structures a file has, the more of them disagree with the crowd by chance,
     and the higher the bar, as in the e-BH procedure of Wang and Ramdas.
     """
-    surplus = np.array([one.motive for one in found])
-    in_order = -np.sort(-surplus)
-    passing = in_order[in_order >= np.log(len(found) / np.arange(1, len(found) + 1))]
-    motivated = surplus >= passing.min(initial=np.inf)
-    return (
-        [one for one, kept in zip(found, motivated, strict=True) if kept],
-        [one for one, kept in zip(found, motivated, strict=True) if not kept],
-    )
+    strong = [one for one in found if one.strength >= settings.least_strength]
+    in_order = -np.sort([-one.motive for one in strong])
+    passing = in_order >= np.log(len(strong) / np.arange(1, len(strong) + 1))
+    bar = np.log(len(strong) / (np.flatnonzero(passing)[-1] + 1)) if passing.any() else np.inf
+    motivated = [one for one in found if one.motive >= bar and one.motive > -np.inf]
+    return motivated, [one for one in strong if one.motive < bar]
 
 
 def _follow(
@@ -150,52 +151,67 @@ def _follow(
     leads: list[Candidate],
     evidence: dict[str, Evidence],
     last: bool,
-) -> tuple[list[Group], np.ndarray]:
+) -> tuple[list[Group], np.ndarray, bool]:
+    """The groups, each user's log odds, and whether a lead was left for the next pass.
+
+    A group skews the signals, so other signals' leads on other accounts wait until it is gone.
+    """
     groups: list[Group] = []
-    log_odds = np.full(votes.n_users, -np.inf)
-    for signal, strength, lead, _ in leads:
-        taken = (log_odds[lead.users] > 0).mean()
-        skewed = not last and (log_odds > 0).mean() >= _DISTORTING
-        if taken > 1 - _SAME_CAMPAIGN or (skewed and taken < _SAME_CAMPAIGN):
+    log_odds, waiting = np.full(votes.n_users, -np.inf), False
+    # A weak lead can only add to a campaign that is known, so it gets a second turn.
+    weak = [one for one in leads if one.strength < settings.least_strength]
+    for signal, strength, lead, _ in leads + weak:
+        taken = (log_odds[lead.users] > 0).sum()
+        related = taken >= max(_SAME_CAMPAIGN * len(lead.users), 2)
+        if 4 * taken > 3 * len(lead.users) or (strength < settings.least_strength and not related):
             continue
-        given = lead.log_odds is not None
-        grown = (
-            (lead.log_odds, lead.items)
-            if given
-            else grow(
-                votes, settings, lead, traits(votes, evidence, signal), evidence[signal].scores
-            )
-        )
-        if grown is None:
-            continue
-        odds, shared = grown
-        moved = shared[moved_items(Opinions(votes, np.flatnonzero(odds > 0), shared), settings)]
-        if not given:
-            # An account that has only the group's cover has no motive of its own, and an ordinary
-            # profile is suspect only for what the lead found.
-            for needed in [moved] if lead.odd else [moved, lead.items]:
-                odds[~votes.mask(votes.user_codes[votes.rows_of_items(needed)])] = -np.inf
-        members = np.flatnonzero(odds > 0)
-        anchored = 2 * (odds[lead.users] > 0).sum() >= min(len(lead.users), len(members))
-        if anchored and len(moved) and len(members) >= settings.fewest_members:
-            groups = _merged(groups, Group(signal, strength, members, shared))
-            log_odds = np.maximum(log_odds, odds)
-    return groups, log_odds
+        if groups and signal != groups[0].signal and not related and not last:
+            waiting = True
+        elif found := _members(votes, settings, lead, evidence, signal):
+            odds, shared = found
+            joined = _merged(groups, Group(signal, strength, np.flatnonzero(odds > 0), shared))
+            if strength >= settings.least_strength or len(joined) == len(groups):
+                groups, log_odds = joined, np.maximum(log_odds, odds)
+    return groups, log_odds, waiting
+
+
+def _members(
+    votes: Votes, settings: AuditSettings, lead: Lead, evidence: dict[str, Evidence], signal: str
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Each user's log odds and the shared items, if the lead grows into a group with a motive."""
+    if lead.log_odds is not None:
+        moves = moved_items(Opinions(votes, lead.users, lead.items), settings).any()
+        return (lead.log_odds, lead.items) if moves else None
+    grown = grow(votes, settings, lead, traits(votes, evidence, signal), evidence[signal].scores)
+    if grown is None:
+        return None
+    odds, shared = grown
+    opinions = Opinions(votes, np.flatnonzero(odds > 0), shared)
+    if motive_odds(opinions, settings, lead.odd) <= 0:
+        return None  # it has drifted into a community of taste
+    # An account that has only the group's cover has no motive of its own, and an ordinary
+    # profile is suspect only for what the lead found.
+    moved = shared[moved_items(opinions, settings)]
+    for needed in [moved] if lead.odd else [moved, lead.items]:
+        odds[~votes.mask(votes.user_codes[votes.rows_of_items(needed)])] = -np.inf
+    size, kept = (odds > 0).sum(), (odds[lead.users] > 0).sum()
+    anchored = 2 * kept >= (min(len(lead.users), size) if lead.odd else size)
+    return (odds, shared) if anchored and size >= settings.fewest_members else None
 
 
 def _merged(groups: list[Group], new: Group) -> list[Group]:
-    """The groups with one more, which joins the first that has its accounts or its items."""
-    taken = np.concatenate([new.members[:0], *(group.members for group in groups)])
-    fresh = np.setdiff1d(new.members, taken)
-    for place, old in enumerate(groups):
+    """The groups with one more, which joins all those that have its accounts or its items."""
+    kin, others = [], []
+    for old in groups:
         common = len(np.intersect1d(old.members, new.members))
-        same_accounts = common >= _SAME_CAMPAIGN * min(len(old.members), len(new.members))
+        same_accounts = common >= max(_SAME_CAMPAIGN * min(len(old.members), len(new.members)), 2)
         same_items = 2 * len(np.intersect1d(old.shared, new.shared)) > len(old.shared)
-        if same_accounts or same_items:
-            members, shared = np.union1d(old.members, fresh), np.union1d(old.shared, new.shared)
-            joined = replace(old, members=members, shared=shared)
-            return [*groups[:place], joined, *groups[place + 1 :]]
-    return [*groups, replace(new, members=fresh)] if len(fresh) else groups
+        (kin if same_accounts or same_items else others).append(old)
+    members = np.unique(np.concatenate([one.members for one in (*kin, new)]))
+    members = np.setdiff1d(members, np.concatenate([members[:0], *(x.members for x in others)]))
+    shared = np.unique(np.concatenate([one.shared for one in (*kin, new)]))
+    joined = replace(max([*kin, new], key=lambda x: x.strength), members=members, shared=shared)
+    return sorted([*others, joined], key=lambda group: -group.strength)
 
 
 def _apart(structures: list[Group], flagged: np.ndarray) -> list[Group]:

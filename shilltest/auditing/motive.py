@@ -98,15 +98,15 @@ class Opinions:
 def motive_odds(opinions: Opinions, settings: AuditSettings, odd: bool) -> float:
     """The log Bayes factor for a motive, against honest agreement; minus infinity if none.
 
-    Counts hold no opinions to weigh, so there the answer is plus or minus infinity.
+    On counts, lifting an item is motive enough for odd profiles, and for those with little else.
     """
-    if opinions.votes.scale.counts:
-        # Ordinary profiles that share a list may be a class, or newcomers who were shown it.
-        covered = _bare(opinions) and opinions.typical_lift < _LEAST_LIFT
-        return np.inf if moved_items(opinions, settings).any() and (odd or covered) else -np.inf
     moved = moved_items(opinions, settings)
     if not moved.any():
         return -np.inf
+    if opinions.votes.scale.counts:
+        # Ordinary profiles that share a list may be a class, or newcomers who were shown it.
+        if odd or (_bare(opinions) and opinions.typical_lift < _LEAST_LIFT):
+            return np.inf
     # Kind accounts, and fans, agree on many items without conspiring, so that counts as chance.
     # Odd profiles get no such excuse for a single vote: the habit may be part of the script.
     allowing = _dissent(opinions, allow_habits=True)

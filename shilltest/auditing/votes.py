@@ -74,11 +74,6 @@ class Votes(IndexedRatings):
         copies = pd.Index(hashes).duplicated() & (self.item_counts > 2)
         return self.only(~copies[self.item_codes])[0] if copies.any() else self
 
-    def as_items(self) -> Self:
-        """The same rows, with each vote as an item of its own."""
-        cast, item_codes = _renumbered(self.codes, self.tally.size)
-        return replace(self, items=pd.Index(cast), item_codes=item_codes)
-
     def column(self, name: str) -> np.ndarray:
         """Any column of the ratings, such as a kept one, in the order of these rows."""
         return self.source.frame[name].to_numpy()[self.source_rows]

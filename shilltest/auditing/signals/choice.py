@@ -4,7 +4,6 @@ import math
 from itertools import chain
 
 import numpy as np
-from scipy.special import logsumexp
 
 from shilltest.auditing.settings import AuditSettings
 from shilltest.auditing.shared_votes import shared_vote_leads
@@ -17,7 +16,7 @@ _SHORTEST = 4  # in a tiny profile, the very item that ties it to others makes i
 _POOL_RATIO, _SMALLEST_POOL = 1.25, 25
 # The share of a scripted profile that is not filler: a target, or many and some cover. These
 # items look tasteful, since the other fakes rate them too.
-_NOT_FILLER = (0.03, 0.3)
+_TARGET, _COVER = 0.03, 0.3
 
 
 class ItemChoice:
@@ -27,34 +26,45 @@ class ItemChoice:
     description = "Items drawn from a list, and a shared vote"
 
     def measure(self, votes: Votes, settings: AuditSettings) -> Evidence:
-        readings = votes.derived(list_odds)
-        leads = chain(*(shared_vote_leads(votes, settings, odds) for odds in readings))
-        per_rating = 6 * readings[0] / (votes.user_counts + 3)
-        return Evidence(readings[0], leads, [np.arcsinh(x / 3) for x in (*readings, per_rating)])
+        plain = votes.derived(list_odds)
+        readings = [(odds, None) for odds in plain]
+        readings.append((list_odds(votes, _COVER)[0], None))
+        if votes.n_levels > 2:
+            # However many targets there are, the ratings between the ends of the scale are filler.
+            ends = (votes.levels == 0) | (votes.levels == votes.n_levels - 1)
+            readings += [(odds, ends) for odds in list_odds(votes, counted=~ends)]
+        leads = chain(*(shared_vote_leads(votes, settings, *reading) for reading in readings))
+        traits = [6 * plain[0] / (votes.user_counts + 3), *(odds for odds, _ in readings[:5])]
+        return Evidence(plain[0], leads, [np.arcsinh(trait / 3) for trait in traits])
 
 
-def list_odds(votes: Votes) -> np.ndarray:
-    """Four readings by users: the log odds of any draw, of one from the most popular items, of
-    one by popularity, and of any draw that leaves much of the profile to targets and cover.
+def list_odds(
+    votes: Votes, share: float = _TARGET, counted: np.ndarray | None = None
+) -> np.ndarray:
+    """Per user, log odds of a draw: of any kind, from the most popular items, by popularity.
 
     Where many genuine users like obscure items, only the two narrower readings stand out.
+    `share` of a profile need not come from the list, and only the `counted` rows are read.
     """
+    counted = np.ones(len(votes), dtype=bool) if counted is None else counted
     n_pools = max(int(np.log(votes.n_items / _SMALLEST_POOL) / np.log(_POOL_RATIO)), 5)
     sizes = np.ceil(votes.n_items / _POOL_RATIO ** np.arange(n_pools))
     ranks = np.argsort(np.argsort(-votes.item_counts, kind="stable"))
     wide = 2 * sizes > votes.n_items
-    rows = votes.user_starts, votes.item_codes, *votes.derived(measure_taste)
-    readings = []
-    for share in _NOT_FILLER:
-        parts = np.split(_against_taste(rows, ranks, sizes, share), [wide.sum(), n_pools], axis=1)
-        readings.append([logsumexp(part, axis=1) - np.log(part.shape[1]) for part in parts])
-    any_way, with_cover = logsumexp(readings, axis=1) - np.log(3)
-    from_all, from_top, by_popularity = readings[0]
+    rows = votes.user_starts, votes.item_codes, counted, *votes.derived(measure_taste)
+    parts = np.split(_against_taste(rows, ranks, sizes, share), [wide.sum(), n_pools], axis=1)
+    from_all, from_top, by_popularity = (_log_mean(part) for part in parts)
+    any_way = _log_mean(np.column_stack([from_all, from_top, by_popularity]))
     otherwise = np.logaddexp(0, from_all - 2)
-    odds = np.array([any_way, from_top - otherwise, by_popularity - otherwise, with_cover])
+    odds = np.array([any_way, from_top - otherwise, by_popularity - otherwise], dtype=float)
     # A profile that holds most of the catalog has hardly chosen at all.
-    mute = (votes.user_counts < _SHORTEST) | (2 * votes.user_counts > votes.n_items)
+    mute = (votes.sum_by_user(counted) < _SHORTEST) | (2 * votes.user_counts > votes.n_items)
     return np.where(mute, np.minimum(odds, 0), odds)
+
+
+def _log_mean(logs: np.ndarray) -> np.ndarray:
+    peaks = logs.max(axis=1)
+    return peaks + np.log(np.exp(logs - peaks[:, None]).mean(axis=1))
 
 
 @kernel()
@@ -65,14 +75,17 @@ def _against_taste(
 
     A list is uniform on the `sizes` most popular items; the last one goes by popularity.
     """
-    starts, items, popularity, taste = rows
+    starts, items, counted, popularity, taste = rows
     n_pools = len(sizes)
     ratios = np.zeros((len(starts) - 1, n_pools + 1), np.float32)
     drawn, product, taken = np.empty(n_pools + 1), np.empty(n_pools + 1), np.empty(n_pools + 1)
     uniform = 1 / sizes
     for user in range(len(starts) - 1):
-        product[:], taken[:], by_taste = 1, 0, 0.0
+        product[:], taken[:], by_taste, length = 1, 0, 0.0, 0
         for row in range(starts[user], starts[user + 1]):
+            if not counted[row]:
+                continue
+            length += 1
             for pool in range(n_pools):
                 drawn[pool] = uniform[pool] * (ranks[items[row]] < sizes[pool])
             drawn[n_pools], weight = popularity[row], (1 - share) / taste[row]
@@ -80,14 +93,14 @@ def _against_taste(
             for pool in range(n_pools + 1):
                 taken[pool] += drawn[pool]
                 product[pool] *= share + weight * drawn[pool]
-            if (starts[user + 1] - row) % 32 == 1:  # few logarithms, and no overflow
+            if length % 32 == 0:  # few logarithms, and no overflow
                 for pool in range(n_pools + 1):
                     ratios[user, pool] += math.log(product[pool])
                 product[:] = 1
         for pool in range(n_pools + 1):
             mass = share * by_taste + (1 - share) * taken[pool]
             gain = _no_repeats(mass) - _no_repeats(by_taste)
-            ratios[user, pool] += (starts[user + 1] - starts[user]) * gain
+            ratios[user, pool] += math.log(product[pool]) + length * gain
     return ratios
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from shilltest.auditing.calibration import search_cost
 from shilltest.auditing.groups import Lead
 from shilltest.auditing.settings import AuditSettings
-from shilltest.auditing.shapes import spikes
 from shilltest.auditing.signals.base import Evidence
 from shilltest.auditing.statistics import excess_surprises
 from shilltest.auditing.votes import Votes
@@ -21,6 +20,8 @@ _FEWEST_ITEMS, _MOST_ITEMS = 3, 24  # the rarest of a larger block are proof eno
 _PLENTY = 8  # shared items; more of them do not make a start more promising
 _HELD = (0.6, 0.8, 0.8)  # by round: the share of a block that an item or a user needs
 _MOST_RATERS = 0.35  # sharing an item that more users than this have rated says nothing
+_OUTLYING = 0.25  # of the scale, from the item's mean
+_PICKED_BY_VOTE = 1.5  # such a block seems to have a motive by design, so it needs more evidence
 _SHARP_EDGE = 0.55
 _MOST_RELATED = 0.15
 
@@ -32,13 +33,11 @@ class Lockstep:
     description = "A set of unrelated items that they all rate"
 
     def measure(self, votes: Votes, settings: AuditSettings) -> Evidence:
-        neighbors, scores = votes.derived(find_neighbors)
-        best = np.argsort(-scores, kind="stable")[: (scores > 0).sum()]
-        leads = list(_blocks(votes, settings, (np.append(neighbors[x], x) for x in best)))
+        scores, leads = votes.derived(find_neighbors)[1], list(_blocks(votes, settings))
         for lead in leads:
             scores = np.where(votes.mask(lead.users), np.maximum(scores, lead.surprise), scores)
-        if votes.n_levels > 1 and not votes.scale.counts:
-            leads += _same_votes(votes, settings)
+        if not votes.scale.counts:
+            leads += _shared_dissent(votes, settings)
         return Evidence(scores, leads, ())
 
 
@@ -54,34 +53,36 @@ def find_neighbors(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
     return neighbors, _in_common(_graph(votes), neighbors, telling)
 
 
-def _same_votes(votes: Votes, settings: AuditSettings) -> Iterator[Lead]:
-    """Sharing well-known items says nothing, but the same rating for each of them does."""
-    surprises = votes.derived(spikes)[0].ravel()
-    highest = np.argsort(-surprises, kind="stable")[: (surprises > 0).sum()]
-    split = votes.as_items()
-    starts = (votes.voters(*divmod(code, votes.n_levels)) for code in highest[:_MOST_TRIED])
-    for lead in _blocks(split, settings, starts, search_cost(votes)):
-        items = split.items[lead.items].to_numpy() // votes.n_levels
-        # Fans who give a whole series the top mark differ from its other viewers in that alone.
-        counts, chance = _held(_graph(votes), items, len(lead.users))
-        counts[lead.users] = 0
-        if _relatedness(counts, chance, len(items)) < 0.5:
-            yield Lead(lead.surprise, lead.users, items)
+def _shared_dissent(votes: Votes, settings: AuditSettings) -> Iterator[Lead]:
+    """Sharing well-known items says nothing, but the same outlying rating for each of them does."""
+    ends = (votes.levels == 0) | (votes.levels == votes.n_levels - 1)
+    rows = ends & (np.abs(votes.positions - votes.item_positions[votes.item_codes]) >= _OUTLYING)
+    if not rows.any():
+        return
+    (dissent, items), users = votes.only(rows), np.flatnonzero(votes.sum_by_user(rows))
+    for lead in _blocks(dissent, settings, _PICKED_BY_VOTE):
+        # Those who love or hate all of a series differ from its other viewers in that alone.
+        counts, chance = _held(_graph(votes), items[lead.items], len(lead.users))
+        counts[users[lead.users]] = 0
+        if _relatedness(counts, chance, len(lead.items)) < 2 * _MOST_RELATED:
+            yield Lead(lead.surprise, users[lead.users], items[lead.items])
 
 
-def _blocks(
-    votes: Votes, settings: AuditSettings, starts: Iterator[np.ndarray], cost: float | None = None
-) -> Iterator[Lead]:
+def _blocks(votes: Votes, settings: AuditSettings, caution: float = 1) -> Iterator[Lead]:
+    """Blocks of accounts and items, grown from the neighborhoods with the highest scores."""
+    neighbors, scores = votes.derived(find_neighbors)
     graph, tried, left = _graph(votes), np.zeros(votes.n_users, dtype=bool), _MOST_TRIED
-    for start in starts:
+    for user in np.argsort(-scores, kind="stable")[: (scores > 0).sum()]:
+        start = np.append(neighbors[user], user)
         if tried[start].mean() > 0.5:
             continue
         tried[start] = True
-        users, items, counts, chance = _grow(graph, start.astype(np.int64))
+        users, items, counts, chance = _grow(graph, start)
         if len(users) >= settings.fewest_members and len(items) >= _FEWEST_ITEMS:
             tried[users] = True
-            if (surprise := _surprise(votes, users, items, counts, chance)) > 0:
-                yield Lead(surprise + (cost or search_cost(votes)), users, items)
+            blocks = _log_choose(votes.n_users, len(users)) + _log_choose(votes.n_items, len(items))
+            if (surprise := _surprise(votes, users, items, counts, chance) / caution - blocks) > 0:
+                yield Lead(surprise + search_cost(votes), users, items)
         if not (left := left - 1):
             return
 
@@ -89,7 +90,7 @@ def _blocks(
 def _surprise(
     votes: Votes, users: np.ndarray, items: np.ndarray, counts: np.ndarray, chance: np.ndarray
 ) -> float:
-    """Net of the number of such blocks; 0 for the heart of a community of taste.
+    """Of one block; 0 for the heart of a community of taste.
 
     Fans shade off into people who rate most of the same items, and outsiders who rate one
     item of a series tend to rate the next. A scripted block has a sharp edge and unrelated items.
@@ -108,10 +109,7 @@ def _surprise(
     audiences = np.maximum(votes.item_counts[items] - len(users), 0.5)
     typical = chance[users] * np.exp(np.log(audiences).mean()) / audiences.mean()
     natural = typical + (1 - typical) * related / _MOST_RELATED / 2
-    surprise = excess_surprises(counts[users], float(len(items)), natural).sum()
-    return (
-        surprise - _log_choose(votes.n_users, len(users)) - _log_choose(votes.n_items, len(items))
-    )
+    return excess_surprises(counts[users], float(len(items)), natural).sum()
 
 
 def _relatedness(counts: np.ndarray, chance: np.ndarray, n_items: int) -> float:
