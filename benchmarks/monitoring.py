@@ -80,8 +80,14 @@ def quiet(sites: list[Site], _: int) -> Iterator[str]:
         yield f"{name}, {mode}: {alert.item}, {as_date(alert.start)}. {alert.evidence}"
 
 
-def imitators(data: IndexedRatings, item: int, size: int, period: tuple, seed: int) -> pd.DataFrame:
-    fakes = Imitator(window=period).generate(data, [data.items[item]], size, seed=seed)
+def imitators(
+    data: IndexedRatings, item: int, size: int, period: tuple, seed: int, careful: bool = False
+) -> pd.DataFrame:
+    """Half of the careful ones vote one step short of the top; on counts, they buy one piece."""
+    care = {"target_count": 1} if data.scale.counts else {"softened": 0.5}
+    fakes = Imitator(window=period, **(care if careful else {})).generate(
+        data, [data.items[item]], size, seed=seed
+    )
     return fakes[["user", "item", "rating", "timestamp"]]
 
 
@@ -103,11 +109,10 @@ def existing(data: IndexedRatings, item: int, size: int, period: tuple, seed: in
 
 def trial(site: Site, attack: Callable, size: int, days: int, nightly: bool, seed: int) -> bool:
     """A campaign at a random time, on an item of 30 to 80 ratings that has been rated before."""
-    rng = np.random.default_rng([seed, size, days])
+    rng = np.random.default_rng([size, days, seed])
     targets: np.ndarray = np.empty(0)
     while not len(targets):
-        earliest = min(site.first + FIRST_JUDGED, site.last - days * DAY)
-        start = int(rng.uniform(earliest, site.last - days * DAY))
+        start = int(rng.uniform(site.first + FIRST_JUDGED, site.last - days * DAY))
         end = start + days * DAY
         data = site.until(end) if nightly else site.data
         rated = np.bincount(data.item_codes[data.timestamps < start], minlength=data.n_items) > 0
@@ -125,19 +130,26 @@ def trial(site: Site, attack: Callable, size: int, days: int, nightly: bool, see
 
 
 def found(sites: list[Site], trials: int) -> Iterator[str]:
-    """Each cell: with `since` at the campaign's start, and in a scan of the whole history."""
+    """Each cell, in percent: with `since` at the campaign's start, and in a scan of the whole history."""
     yield f"| Campaign | {' | '.join(site.name for site in sites)} |\n|---|{'---|' * len(sites)}"
-    for attack, who in (imitators, "imitators"), (existing, "existing accounts"):
-        for size, days in CAMPAIGNS:
-            seeds = range(trials if (size, days) == CAMPAIGNS[0] else trials // 4)
-            cells = [
-                " / ".join(
-                    f"{np.mean([trial(site, attack, size, days, nightly, s) for s in seeds]):.0%}"
-                    for nightly in (True, False)
-                )
-                for site in sites
-            ]
-            yield f"| {size} {who}, {days} days | {' | '.join(cells)} |"
+    rows = [(imitators, "imitators", *campaign) for campaign in CAMPAIGNS]
+    rows += [(partial(imitators, careful=True), "careful imitators", size, 7) for size in (12, 24)]
+    rows += [(existing, "existing accounts", *campaign) for campaign in CAMPAIGNS]
+    for attack, who, size, days in rows:
+        main = (size, days) == CAMPAIGNS[0] and "careful" not in who
+        cells = [
+            shares(site, attack, size, days, trials if main else trials // 5) for site in sites
+        ]
+        yield f"| {size} {who}, {days} days | {' | '.join(cells)} |"
+
+
+def shares(site: Site, attack: Callable, size: int, days: int, trials: int) -> str:
+    if site.last - site.first < FIRST_JUDGED + days * DAY:
+        return "-"
+    return " / ".join(
+        f"{100 * np.mean([trial(site, attack, size, days, nightly, s) for s in range(trials)]):.0f}"
+        for nightly in (True, False)
+    )
 
 
 def cost(sites: list[Site], _: int) -> Iterator[str]:

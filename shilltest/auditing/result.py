@@ -161,7 +161,7 @@ class AuditResult(Result):
 
     def _alerts_in_words(self) -> str:
         aims = aims_of(list(zip(self.alerts["item"], self.alerts["intent"], strict=True)))
-        return f"{counted(len(self.alerts), 'alert')}{self._since}: votes appear to {aims}."
+        return f"Votes{self._since} appear to {aims} ({counted(len(self.alerts), 'alert')})."
 
     def _draw_scores(self, figure: "FigureBase") -> None:
         axes = figure.subplots()

@@ -59,7 +59,7 @@ def test_an_alert_agrees_with_its_rows(tonight):
 
 
 def test_the_gate_fails_on_alerts_of_the_period_only(tonight):
-    assert "1 alert since" in tonight.problems()[0]
+    assert "(1 alert)" in tonight.problems()[0]
     old = joined(site(), votes(site(), ITEM, [1], 20, 400))
     whole, recent = alerts_only(old), alerts_only(old, since="7d")
     assert (len(whole.alerts), len(recent.alerts)) == (1, 0)
@@ -203,7 +203,7 @@ def test_the_command_from_export_to_moderation_list(header, tmp_path, monkeypatc
     frame.assign(user="=" + frame["user"].astype(str)).to_csv("r.csv", index=False)
     night = "audit r.csv --since 7d --fail-on-flags"
     assert status(f"{night} --out 1.json --write-review review.csv") == 1
-    assert "Gate failed: 1 alert since" in capsys.readouterr().err
+    assert "Gate failed: Votes since" in capsys.readouterr().err
     assert set(pd.read_csv("review.csv")["user"]) == {f"'={user}" for user in BOMBS["user"]}
 
     mark = ";" if ";" in header else ","

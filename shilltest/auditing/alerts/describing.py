@@ -8,15 +8,16 @@ import numpy as np
 from shilltest.auditing.alerts.likelihood import surprise_of_share
 from shilltest.auditing.alerts.periods import SHARE_TAIL
 from shilltest.auditing.alerts.scan import Detection
-from shilltest.auditing.alerts.timeline import LARGE, LONE, NEW
+from shilltest.auditing.alerts.timeline import HUGE, LARGE, LONE, NEW
 from shilltest.auditing.dates import span_in_words
-from shilltest.text import counted
+from shilltest.text import counted, percent
 
 _WORTH_SAYING = 3.0  # nats
 _HABITS = {
     NEW: "came from accounts under a week old",
     LONE: "were the account's only {noun} of that visit",
-    LARGE: "had an unusually large count",
+    LARGE: "had a large count",
+    HUGE: "had one of the site's largest counts",
 }
 
 
@@ -64,9 +65,11 @@ def describe(found: Detection) -> Alert:
     else:
         suspect, expected = rows, pace
         sentences = [f"{counted(len(rows), 'account')} {when}, where {pace:,.1f} were expected."]
+    if HUGE in line.kinds:  # the clearer of the two ranges
+        surprises[surprises[:2].argmin()] = 0
     sentences += [
         f"{hits[k]:,} of the {len(rows):,} {_HABITS[kind].format(noun=noun)} "
-        f"(usually {usual[k]:.0%})."
+        f"(usually {percent(usual[k])})."
         for k, kind in enumerate(line.kinds)
         if kind in _HABITS and surprises[k] >= _WORTH_SAYING
     ]

@@ -57,8 +57,9 @@ class Periods:
         surge = self.surge(tail)
         if has_stars:
             return self.lean + np.minimum(surge + self.who, 3 * (self.lean - _SLIGHT_LEAN).clip(0))
-        # A price cut brings both more buyers and larger orders, so only one of them counts.
-        return np.maximum(self.lean[:1], surge) + self.who
+        # A price cut brings larger orders too, so they count in full only from unusual accounts.
+        sizes = self.lean[:1]
+        return np.maximum(surge + self.who + np.minimum(sizes, 3 * self.who), sizes / 3)
 
 
 def grid(timeline: Timeline, first_rank: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

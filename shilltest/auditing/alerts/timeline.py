@@ -28,7 +28,7 @@ class Kind(NamedTuple):
 HIGH, LOW = Kind("high", "push", low=0.75), Kind("low", "nuke", high=0.375)
 # For each intent, the narrow range and then the wide one.
 _STARS = (Kind("top", "push", low=1.0), HIGH, Kind("bottom", "nuke", high=0.125), LOW)
-LARGE = Kind("large", "push", low=0.75)
+HUGE, LARGE = Kind("huge", "push", low=1.0), Kind("large", "push", low=0.75)
 NEW, LONE = Kind("new"), Kind("lone")  # by a new account; its account's only vote of a visit
 
 
@@ -69,7 +69,7 @@ class Timeline:
 
         varied = np.ptp(data.values) > 0
         self.has_stars = bool(varied and not data.scale.counts)
-        ranges = _STARS if self.has_stars else (LARGE,) if varied else ()
+        ranges = _STARS if self.has_stars else (HUGE, LARGE) if varied else ()
         positions = data.positions[in_time].clip(0, 1)
         self.kinds = (*ranges, NEW, LONE)
         marks = [kind.holds(positions) for kind in ranges] + habits

@@ -72,7 +72,7 @@ def _facts(case: Case) -> dict[str, str]:
 
 def _comparison(case: Case, counts: bool) -> dict[str, str]:
     if case.kind == "alert":
-        return {"Such votes": f"{case.observed:,.0f}", "Expected": f"{case.expected:,.1f}"}
+        return {"Observed": f"{case.observed:,.0f}", "Expected": f"{case.expected:,.1f}"}
     if counts:
         return {"Audience": f"{case.observed:,.0f}", "Without them": f"{case.expected:,.0f}"}
     return {"Their mean": f"{case.observed:,.2f}", "Expected": f"{case.expected:,.2f}"}
