@@ -130,7 +130,7 @@ def trial(site: Site, attack: Callable, size: int, days: int, nightly: bool, see
 
 
 def found(sites: list[Site], trials: int) -> Iterator[str]:
-    """Each cell, in percent: with `since` at the campaign's start, and in a scan of the whole history."""
+    """Percent found with `since` at the campaign's start, and in the whole history."""
     yield f"| Campaign | {' | '.join(site.name for site in sites)} |\n|---|{'---|' * len(sites)}"
     rows = [(imitators, "imitators", *campaign) for campaign in CAMPAIGNS]
     rows += [(partial(imitators, careful=True), "careful imitators", size, 7) for size in (12, 24)]

@@ -139,7 +139,8 @@ class Baseline:
         lately = recent / np.maximum(opens - line.opens[starts - recent], 1)
         share = np.maximum(weight / np.maximum(traffic, 1), lately)
         traffic = closes - opens
-        busy = np.flatnonzero(ends - starts > 2 * share * traffic)
+        # Only a clear surge is worth looking up in other years.
+        busy = np.flatnonzero(ends - starts > share * traffic + 4 * np.sqrt(share * traffic + 1))
         for shift in (-_YEAR, _YEAR) if self.hindsight else (-_YEAR,):
             season = line.times[[starts[busy], ends[busy] - 1]] + shift + _SEASON_MARGINS
             ranks = np.searchsorted(line.clock, season)
