@@ -49,11 +49,11 @@ class Setup:
         }
 
     def report(self, result: "Result", save_profiles: Path | None = None) -> None:
-        from shilltest.ratings import write_ratings
+        from shilltest.ratings.writing import write_profiles
 
         profiles = getattr(result, "profiles", None)
         if save_profiles and profiles is not None:
-            write_ratings(profiles, save_profiles)
+            write_profiles(profiles, save_profiles)
         report(result, self.as_json, self.out)
         if save_profiles and profiles is None:
             say(f"No attack broke the model, so {save_profiles} was not written.")

@@ -10,19 +10,6 @@ def option(flag: str, metavar: str | None, help_: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=help_)
 
 
-Ratings = Annotated[
-    str,
-    typer.Argument(metavar="RATINGS", help="A ratings file, or - for standard input."),
-]
-Columns = Annotated[
-    str | None,
-    option("--columns", "ROLES", "In file order (item,user,rating) or by header (user=customer)."),
-]
-Scale = Annotated[
-    str | None,
-    option("--scale", "SCALE", "LOW,HIGH or LOW,HIGH,STEP or counts. Default: inferred."),
-]
-Encoding = Annotated[str | None, option("--encoding", "NAME", "The file's text encoding.")]
 Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
 Json = Annotated[bool, option("--json", None, "Print one JSON document.")]
 Reports = Annotated[

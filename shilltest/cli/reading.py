@@ -1,8 +1,5 @@
 """The options that say how to read a ratings file, declared once for every command."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -31,7 +28,7 @@ class RatingsFile:
     ] = None
     scale: Annotated[
         str | None,
-        _option("--scale", "SCALE", "LOW,HIGH or LOW,HIGH,STEP or counts. Default: inferred."),
+        _option("--scale", "SCALE", "LOW,HIGH[,STEP], counts or signed. Default: inferred."),
     ] = None
     layout: Annotated[
         str | None,
@@ -53,19 +50,3 @@ class RatingsFile:
 
         options = asdict(self)
         return load(options.pop("path"), **options)
-
-
-def reads_ratings(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command whose first parameter is a RatingsFile that class's fields as arguments."""
-    fields = inspect.signature(RatingsFile).parameters
-    path, *options = fields.values()
-    _, *own = inspect.signature(command).parameters.values()
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (path, *own, *options)]
-
-    @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        command(RatingsFile(**{name: arguments.pop(name) for name in fields}), **arguments)
-
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run

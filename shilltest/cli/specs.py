@@ -56,7 +56,7 @@ def attacks(specs: Iterable[str], filler_size: str | None, profiles: Path | None
     found = [Replay(profiles)] if profiles else []
     for spec in specs:
         name, *own = _split(spec)
-        options = _keywords([f"filler_size={filler_size}", *own] if filler_size else own)
+        options = parse_keywords([f"filler_size={filler_size}", *own] if filler_size else own)
         if _is_import(name):
             attack = imported(name)
             found.append(call_checked(attack, options, own=True) if options else attack)
@@ -88,9 +88,9 @@ def defenses(specs: Sequence[str] | None) -> list[Defense] | None:
 def _defense(spec: str) -> Defense:
     name, *own = _split(spec)
     if ":" not in name:
-        return named_defense(name, **_keywords(own))
+        return named_defense(name, **parse_keywords(own))
     return as_defense(
-        call_checked(imported(name), _keywords(own), own=True) if own else imported(name)
+        call_checked(imported(name), parse_keywords(own), own=True) if own else imported(name)
     )
 
 
@@ -117,7 +117,7 @@ def _is_import(name: str) -> bool:
 
 
 def _model(name: str, params: Sequence[str]) -> Any:
-    keywords = _keywords(params)
+    keywords = parse_keywords(params)
     if not _is_import(name):
         return library_model(name, keywords)
     model = imported(name)
@@ -148,7 +148,7 @@ def _split(spec: str) -> list[str]:
     return [part.strip() for part in re.split(r",(?=\s*[\w.]+\s*=)", spec)]
 
 
-def _keywords(params: Iterable[str]) -> dict[str, Any]:
+def parse_keywords(params: Iterable[str]) -> dict[str, Any]:
     keywords: dict[str, Any] = {}
     for param in params:
         key, equals, text = (part.strip() for part in param.partition("="))

@@ -52,6 +52,12 @@ def write_ratings(ratings: Any, path: PathLike) -> None:
     save_table(frame, path)
 
 
+def write_profiles(profiles: pd.DataFrame, path: PathLike) -> None:
+    """Write an attack's profiles for `Replay`. Unlike ratings, they have no scale to check."""
+    check_ids_survive(pd.Index(profiles["item"].unique().tolist()), path)
+    save_table(profiles, path)
+
+
 def write_without_users(data: IndexedRatings, users: Iterable[Any], path: PathLike) -> None:
     """Write the file of `data` without the users' rows. Other rows and columns stay as they are."""
     is_delimited = output_format(path) in _SEPARATORS

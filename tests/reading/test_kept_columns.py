@@ -2,13 +2,16 @@
 
 import hashlib
 import ipaddress
+import json
 
 import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from typer.testing import CliRunner
 
-from shilltest import attacks, inject, read_ratings, write_ratings
+from shilltest import InputError, attacks, inject, read_ratings, write_ratings
+from shilltest.cli.app import app
 from shilltest.ratings import load
 
 
@@ -109,3 +112,26 @@ def test_kept_columns_are_written_and_read_back(shop, tmp_path, suffix):
     assert list(read_ratings(tmp_path / f"r{suffix}")) == ["user", "item", "rating"]
     again = read_ratings(tmp_path / f"r{suffix}", keep=names)
     assert again.to_numpy().tolist() == frame.to_numpy().tolist()
+
+
+def test_a_files_kept_columns_get_their_types(saved):
+    text = "user,item,rating,ok,n,price,zip\n1,1,4,TRUE,3,1.5,01234\n2,1,5,false,,2,99\n"
+    frame = read_ratings(saved(text), keep="OK, n,price,zip")
+    assert frame.iloc[0, 3:].tolist() == [True, 3, 1.5, "01234"]
+    assert frame["n"].isna().tolist() == [False, True]
+    with pytest.raises(InputError, match=r"no single column 'ip'.*'price'.*--keep"):
+        read_ratings(saved(text), keep="ip")
+
+
+def test_the_command_keeps_columns_and_sets_the_fakes_values(shop, tmp_path):
+    source, out = tmp_path / "shop.csv", tmp_path / "out.csv"
+    shop.to_csv(source, index=False)
+    options = ["--keep", "verified,ip", "--set", "verified=false", "--out", str(out), "--json"]
+    answer = CliRunner().invoke(app, ["inject", str(source), *options], catch_exceptions=False)
+    assert len(json.loads(answer.stdout)["settings"]["targets"]) == 1
+    written = pd.read_csv(out)
+    assert written["verified"].tolist() == [
+        *shop["verified"],
+        *[False] * (len(written) - len(shop)),
+    ]
+    assert not written["ip"][len(shop) :].isin(shop["ip"]).any()

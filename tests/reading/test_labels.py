@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from pandas.testing import assert_series_equal
@@ -54,3 +56,11 @@ def test_labels_read_back_equal(tmp_path, suffix):
     labels = pd.Series([1, 0, 1], pd.Index(["007", "NA", "=1+1"], name="user"), name="label")
     write_labels(labels, tmp_path / f"labels{suffix}")
     assert_series_equal(read_labels(tmp_path / f"labels{suffix}"), labels)
+
+
+def test_plus_and_minus_one_are_read_only_with_their_meaning_stated(saved):
+    path = Path(__file__).parents[1] / "inputs" / "labels-plus-minus.csv"
+    with pytest.raises(InputError, match="user,genuine if 1 is genuine"):
+        read_labels(path)
+    stated = saved("user,genuine\n" + path.read_text())
+    assert read_labels(stated).to_dict() == {1: 0, 2: 0, 3: 1, 4: 1}

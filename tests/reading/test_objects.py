@@ -12,6 +12,8 @@ from surprise import Dataset, Reader
 from shilltest import InputError, read_ratings
 from shilltest.ratings import IndexedRatings, Scale, load
 from shilltest.ratings.reading import read_profiles
+from shilltest.ratings.reading.numbering import number_cells
+from shilltest.ratings.writing import write_profiles
 
 
 def test_neither_frame_changes_the_other(clean):
@@ -133,3 +135,34 @@ def test_profiles_keep_roles_and_have_no_scale(saved):
         ["f", 1, 99, "target"],
         ["f", 2, 2.5, "filler"],
     ]
+
+
+def test_profiles_read_back_whole_whatever_their_ratings(tmp_path):
+    profiles = pd.DataFrame({"user": 9, "item": range(30), "rating": [4.0, 5.0] * 14 + [4, 99]})
+    profiles = profiles.assign(timestamp=10**9, role="filler", verified=False, ip="a1")
+    write_profiles(profiles, tmp_path / "p.csv")
+    assert_frame_equal(read_profiles(tmp_path / "p.csv"), profiles, check_like=True)
+
+
+def test_a_read_frame_reads_again_whatever_its_kept_columns_are_called(saved):
+    path = saved("buyer,sku,stars,date,customer,score\n1,2,4,2024-01-01,x,9\n")
+    frame = read_ratings(path, columns="user=buyer,timestamp=none", keep="date,customer,score")
+    assert_frame_equal(read_ratings(frame), frame)
+
+
+@pytest.mark.parametrize("spell", [str, "user {}".format])
+def test_large_files_give_what_small_ones_do(ratings, saved, monkeypatch, spell):
+    messy = pd.concat([ratings, ratings[::9].assign(rating=1.5), ratings[:3].assign(user="")])
+    path = saved(messy.assign(user=messy["user"].map(lambda u: u and spell(u))).to_csv(index=False))
+    small = load(path)
+    for module in ("table", "rows"):
+        monkeypatch.setattr(f"shilltest.ratings.reading.{module}.MANY_ROWS", 0)
+    assert_frame_equal(load(path).frame, small.frame)
+    assert len(small) == len(ratings)
+
+
+def test_numbering_more_ids_than_the_first_table_holds():
+    numbers = np.random.default_rng(0).integers(400_000, size=600_000) * 10**6
+    codes, distinct = number_cells(np.stack([numbers % 7, numbers], axis=1).view("S16").ravel())
+    assert np.array_equal(codes, pd.factorize(numbers)[0])
+    assert np.array_equal(distinct.view(np.int64)[1::2], pd.unique(numbers))

@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -59,6 +61,8 @@ def test_small_counts_read_back_as_counts(tmp_path):
         ("r.html", "a", "end the name"),
         ("r.csv", " a", "outer spaces"),
         ("r.xlsx", "a\x07b", "control"),
+        ("r.xlsx", "a\uffff", "a sheet cannot hold"),
+        pytest.param("r.xlsx", "a" * 32_768, "32,767 characters", id="long"),
     ],
 )
 def test_what_cannot_be_written_leaves_no_file(tmp_path, name, user, message):
@@ -144,3 +148,30 @@ def test_clean_copy_of_a_file_that_has_changed(saved, clean_text, tmp_path):
     saved(clean_text + "4,10,1,1\n")
     with pytest.raises(InputError, match="changed"):
         write_without_users(data, [1], tmp_path / "clean.csv")
+
+
+def test_json_never_holds_a_bare_infinity(saved, tmp_path):
+    data = load(saved('[{"user": 1, "item": 1, "rating": 4, "x": [1e999]}]'), keep="x")
+    for write in (write_ratings, lambda data, path: write_without_users(data, [], path)):
+        with pytest.raises(InputError, match="Write CSV"):
+            write(data, tmp_path / "out.json")
+    assert not (tmp_path / "out.json").exists()
+
+
+def test_only_parquet_needs_pyarrow_and_says_what_to_install(saved, clean_text, tmp_path):
+    script = (
+        "import sys; sys.modules['pyarrow'] = None; import shilltest\n"
+        "shilltest.write_ratings(sys.argv[1], 'copy.csv')\n"
+        "shilltest.write_ratings('copy.csv', 'copy.parquet')"
+    )
+    command = [sys.executable, "-c", script, saved(clean_text)]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (tmp_path / "copy.csv").read_text() == clean_text
+    assert "pip install 'pyarrow" in done.stderr.splitlines()[-1]
+
+
+def test_clean_copy_of_an_event_log_keeps_each_event(saved, tmp_path):
+    log = "user,item,event\n1,a,view\n,a,view\n1,a,buy\n"
+    data = load(saved(log + "2,a,view\n2,b,skip\n3,a,skip\n"), weights="view=1,buy=5,skip=0")
+    write_without_users(data, [2], tmp_path / "clean.csv")
+    assert (tmp_path / "clean.csv").read_text() == log + "3,a,skip\n"

@@ -72,7 +72,7 @@ def _read_text(source: Source, content: Content, options: Options, exact: bool) 
     if options.layout == "long":
         return text.table(options, exact)
     details: dict[str, Any] = {"unit": "line", "separator": text.separator, "hand_edited": True}
-    return long_table(name, text.rows(strict=True), options.layout, **details)
+    return long_table(name, text.rows(strict=True), options, **details)
 
 
 def _numbered(name: str, frame: pd.DataFrame, options: Options) -> Table:
@@ -139,7 +139,7 @@ def _sheet_table(name: str, rows: dict[int, tuple], options: Options) -> Table:
     cells = pd.DataFrame(list(rows.values()), index=list(rows), dtype=object)
     if options.layout != "long":
         filled = zip(rows, cells.dropna(axis=1, how="all").to_numpy(), strict=True)
-        return long_table(name, filled, options.layout, hand_edited=True)
+        return long_table(name, filled, options, hand_edited=True)
     limits.check_shape(name, *cells.shape)
     sample = [[*map(as_text, row)] for row in cells.to_numpy()[:SAMPLE_ROWS]]
     header, start, _, notes = find_header(sample, options.given_names)

@@ -73,7 +73,7 @@ def parse_ids(table: Table, column: int, role: str) -> Ids:
 
 def integers_if_plain(texts: list[str], otherwise: Any) -> Any:
     """Whole numbers as int64, also from the 7.0 that a column of floats leaves."""
-    if all(text.endswith(".0") for text in texts):
+    if all(text.endswith((".0", ",0")) for text in texts):
         texts = [text[:-2] for text in texts]
     if all(map(_INTEGER.fullmatch, texts)):
         with suppress(OverflowError):

@@ -11,13 +11,15 @@ import pandas as pd
 
 from shilltest.errors import InputError
 from shilltest.ratings.reading import limits
-from shilltest.ratings.reading.header import count_names, has_number
-from shilltest.ratings.reading.names import names_row_numbers, role_of
+from shilltest.ratings.reading.header import SAMPLE_ROWS, count_names, has_number
+from shilltest.ratings.reading.names import names_row_numbers, plain, role_of
 from shilltest.ratings.reading.number_cells import to_floats
+from shilltest.ratings.reading.options import Options
 from shilltest.ratings.reading.table import BLANKS, Table, as_text, distinct_texts, option
 
 Rows = Iterator[tuple[Any, list[Any]]]  # each row's line or label, and its cells
 
+_CORNER = r"|unnamed\d+|index|id|name|useritem"
 _UNRATED_CODES = (99, 999, 9999, -99, -999)
 _INNER_SEPARATOR = re.compile(r"\s*[,;|]\s*|(?<=\d)\s+(?=\w{0,9}\d)")
 
@@ -43,12 +45,14 @@ def refuse_other_layouts(name: str, rows: list[list[str]], header: list[str] | N
     raise InputError(f"{name} has {what}. If so, pass {option('layout', layout)}.")
 
 
-def long_table(name: str, rows: Iterable[tuple[Any, Any]], layout: str, **details: Any) -> Table:
+def long_table(
+    name: str, rows: Iterable[tuple[Any, Any]], options: Options, **details: Any
+) -> Table:
     filled = ((label, list(row)) for label, row in rows if any(map(as_text, row)))
-    if layout == "wide":
-        frame, notes = _from_wide(name, filled)
+    if options.layout == "wide":
+        frame, notes = _from_wide(name, filled, options)
     else:
-        entries = _from_lists(filled) if layout == "lists" else _from_blocks(name, filled)
+        entries = _from_lists(filled) if options.layout == "lists" else _from_blocks(name, filled)
         frame, notes = pd.DataFrame(list(entries), dtype=object), []
         frame.columns = pd.Index(["label", "user", "item", "rating", "timestamp"][: frame.shape[1]])
         frame = frame.set_index("label") if len(frame) else frame
@@ -83,58 +87,76 @@ def _from_blocks(name: str, rows: Rows) -> Iterator[tuple]:
             yield label, row[0], item, *row[1:3]
 
 
-def _from_wide(name: str, rows: Rows) -> tuple[pd.DataFrame, list[str]]:
-    top = list(islice(rows, 200))
+def _from_wide(name: str, rows: Rows, options: Options) -> tuple[pd.DataFrame, list[str]]:
+    top = list(islice(rows, SAMPLE_ROWS))
     while len(top) > 2 and not any(map(as_text, top[0][1][1:])) and not _is_id(top[0][1][0]):
         top.pop(0)  # a title
     header = top.pop(0)[1] if top and _is_wide_header([row for _, row in top]) else None
     if not top:
         return pd.DataFrame(), []
-    width = max(len(row) for _, row in top)
-    if header and len(header) == width - 1:  # R leaves out the corner
-        header = ["", *header]
-    labels, firsts, users, columns, cells = _filled_cells(name, chain(top, rows))
+    if header and len(header) + 1 == len(top[0][1]) and "user" not in _roles(header[:1]):
+        header = ["", *header]  # R leaves out the corner
+    # Which column has the users, if the header says so. Those before it may number the rows.
+    named = [place for place, role in enumerate(_roles(header or [])) if role == "user"]
+    corner = bool(header) and bool(re.fullmatch(_CORNER, plain(as_text((header or [""])[0]))))
+    labels, ids, users, columns, cells = _filled_cells(name, chain(top, rows), [*named, 0][0])
     if header and columns.max(initial=0) >= len(header):
         raise InputError(f"{name} has rows that are longer than its header. Name every item.")
     codes, texts = distinct_texts(cells)
-    values, rated = to_floats(texts.str.replace(",", "."))[codes], columns > 0
-    is_full = rated.sum() == len(labels) * (width - 1)
-    unrated = _unrated_code(values[rated], is_full)
-    rated &= values != unrated
+    values = to_floats(texts.str.replace(",", ".").str.replace("\u2212", "-"))[codes]
+    rated = ~np.isin(columns, named + [0] * (corner or not named))
+    n_blanks = len(pd.unique(users[rated])) * len(pd.unique(columns[rated])) - rated.sum()
+    unrated = _unrated_code(values[rated], n_blanks, options.scale.ends)
     notes = [f'Took {unrated:g} to mean "not rated".'] * (not np.isnan(unrated))
 
-    first = [as_text(cell) for cell in firsts]
-    corner = as_text(header[0]) if header else "none"
-    ids, items = np.fromiter(firsts, object), columns - 1
-    if not names_row_numbers(corner) and role_of(corner) != "user":
-        if (to_floats(first) == np.bincount(users[rated], minlength=len(ids))).mean() > 0.9:
+    items, first = columns - 1, [as_text(cell) for cell in ids]
+    if not named and not corner:
+        totals = np.bincount(users[rated & (values != unrated)], minlength=len(ids))
+        has_repeats, numbers = len({*first}) < len(first), to_floats(first)
+        if (np.abs(numbers - totals) <= has_repeats).mean() > 0.9 and numbers.max() > 1:
             ids = np.arange(len(ids))
             notes.append("Took the first column as each row's number of ratings.")
-        elif len({*first}) < len(first) or (
-            header and {*first} <= {"", *texts[codes[columns > 0]]}
+        elif (
+            has_repeats
+            or (numbers % 1 > 0).any()
+            or (header and {*first} <= {"", *texts[codes[rated]]})
         ):
-            ids, items, rated = np.arange(len(ids)), columns, values != unrated
+            ids, items, rated = np.arange(len(ids)), columns, columns >= 0
     notes += ["Numbered the users from 0."] * (ids.dtype != object)
     notes += ["Numbered the items from 0."] * (not header)
     items = np.fromiter(header, object)[columns] if header else items
     frame = pd.DataFrame({"user": ids[users], "item": items, "rating": cells}, dtype=object)
-    return frame.set_axis(pd.Index(labels)[users])[rated], notes
+    return frame.set_axis(pd.Index(labels)[users])[rated & (values != unrated)], notes
 
 
-def _filled_cells(name: str, rows: Iterable[tuple[Any, list[Any]]]) -> tuple[Any, ...]:
-    """Each row's label and first cell, and each filled cell's row, column and content."""
-    labels, firsts, lengths, columns, cells = [], [], [], [], []
+def _roles(header: list[Any]) -> list[str | None]:
+    """After the first cells, only a plain "user" is no item's name."""
+    names = map(as_text, header)
+    return [
+        role_of(n) if p < 2 or plain(n) in ("user", "userid") else None for p, n in enumerate(names)
+    ]
+
+
+def _filled_cells(name: str, rows: Rows, id_column: int) -> tuple[Any, ...]:
+    """Each row's label and id, and each filled cell's row, column and content."""
+    labels, ids, lengths, columns, cells = [], [], [], [], []
     for label, row in rows:
         filled = [place for place, cell in enumerate(row) if not _is_blank(cell)]
         labels.append(label)
-        firsts.append(row[0])
+        ids.append(row[id_column] if id_column < len(row) else None)
         lengths.append(len(filled))
         columns += filled
         cells += [row[place] for place in filled]
         if len(labels) % 1000 == 0:
             limits.check_shape(name, len(cells), 8)
     users = np.repeat(np.arange(len(labels)), lengths)
-    return labels, firsts, users, np.array(columns, dtype=int), np.fromiter(cells, object)
+    return (
+        labels,
+        np.fromiter(ids, object),
+        users,
+        np.array(columns, dtype=int),
+        np.fromiter(cells, object),
+    )
 
 
 def _is_blank(cell: Any) -> bool:
@@ -151,7 +173,7 @@ def _is_wide_header(rows: list[list[Any]]) -> bool:
     """Whether the first row names items: by words, or by numbers that ratings could not be."""
     corner, *names = (as_text(cell) for cell in rows[0])
     names = [name for name in names if name.lower() not in BLANKS]
-    if role_of(corner) == "user" or not all(has_number([name]) for name in names):
+    if role_of(corner) == "user" or 2 * sum(has_number([name]) for name in names) < len(names):
         return True
     below = {as_text(cell) for row in rows[1:] for cell in row[1:]}
     is_full = len({*names}) == len(names) >= len(rows[-1]) - 1 and "".join(names).isdigit()
@@ -160,9 +182,12 @@ def _is_wide_header(rows: list[list[Any]]) -> bool:
     )
 
 
-def _unrated_code(values: np.ndarray, is_full: bool) -> float:
-    """What stands for no rating, or NaN. Beside blank cells, a 0 is a rating."""
-    seen = pd.Series(values).value_counts().index
-    if len(seen) and seen[0] in _UNRATED_CODES and (np.abs(seen[1:]) < abs(seen[0]) / 2).all():
-        return seen[0]
-    return 0 if is_full and len(seen) and 0 in (seen[0], seen.min()) else np.nan
+def _unrated_code(values: np.ndarray, n_blanks: int, ends: tuple[float, float] | None) -> float:
+    """What stands for no rating, or NaN. Among many blanks, or on a given scale, 0 is a rating."""
+    seen = pd.Series(values).value_counts()
+    levels, code = seen.index, np.nan
+    if len(seen) and levels[0] in _UNRATED_CODES and (abs(levels[1:]) < abs(levels[0]) / 2).all():
+        code = levels[0]
+    elif seen.get(0, 0) > n_blanks and 0 in (levels[0], levels.min()):
+        code = 0
+    return np.nan if ends and ends[0] <= code <= ends[1] else code

@@ -54,7 +54,7 @@ def frame_table(name: str, frame: pd.DataFrame, options: Options) -> Table:
     if options.layout != "long":
         rows = zip(frame.index, frame.to_numpy(dtype=object), strict=True)
         header = [("header", frame.columns)] * (options.layout == "wide")
-        return long_table(name, chain(header, rows), options.layout, from_file=False)
+        return long_table(name, chain(header, rows), options, from_file=False)
     limits.check_shape(name, *frame.shape)
     return Table.of(name, frame, from_file=False)
 

@@ -18,18 +18,71 @@ _SCALE_SEPARATOR = r"\s*(?:[,:;]|\.\.|to\b|(?<=\d)\s*[-\u2013](?=\S)(?<!\s-)|\s-
 
 
 @dataclass(frozen=True)
-class Options:
-    """What decides the rows of a source. The scale is settled after that."""
+class ScaleRequest:
+    """What is known of the scale. Whatever is None is inferred."""
 
+    kind: str | None = None  # "ratings", "counts" or "signed"
+    ends: tuple[float, float] | None = None
+    step: float | None = None
+    continuous: bool = False
+    drop: bool = False  # drop ratings outside the ends, where the default is to refuse them
+    origin: str = "the given scale"
+
+    @classmethod
+    def parse(cls, scale: Any, origin: str = "the given scale") -> Self:
+        try:
+            return cls() if scale is None else cls._parse(scale, origin)
+        except (ValueError, TypeError):
+            raise InputError(
+                f"Cannot use the scale {scale!r}. Give its lowest and highest rating, and if you "
+                "like a step that divides the range: 1,5 or 0.5,5,0.5 or -10,10. Or give "
+                "'counts' for clicks and plays, or 'signed' for implicit's confidences."
+            ) from None
+
+    @classmethod
+    def _parse(cls, scale: Any, origin: str) -> Self:
+        if isinstance(scale, Mapping):
+            scale = "counts" if {**scale} == {"counts": True} else Scale(**scale)
+        if isinstance(scale, Scale):
+            if not (-math.inf < scale.low <= scale.high < math.inf and (scale.step or 0) >= 0):
+                raise ValueError
+            kind = "counts" if scale.counts else "signed" if scale.signed else "ratings"
+            ends, step = (float(scale.low), float(scale.high)), float(scale.step or 0) or None
+            return cls(kind, ends, step, step is None, origin=origin)
+        is_text = isinstance(scale, str)
+        parts = re.split(_SCALE_SEPARATOR, scale.strip().lower()) if is_text else list(scale)
+        if parts in (["counts"], ["count"], ["ratings"], ["signed"]):
+            return cls("counts" if parts == ["count"] else parts[0], origin=origin)
+        words = {part for part in parts if part in ("drop", "continuous")}
+        low, high, *steps = (float(part) for part in parts if part not in (*words, None))
+        if not -math.inf < low < high < math.inf or len(steps) > 1:
+            raise ValueError
+        if (step := steps[0] if steps else None) is not None:
+            n_steps = (high - low) / step if step > 0 else 0
+            if not 1 <= n_steps < math.inf or abs(n_steps - round(n_steps)) > 1e-6:
+                raise ValueError
+        return cls("ratings", (low, high), step, "continuous" in words, "drop" in words, origin)
+
+
+@dataclass(frozen=True)
+class Options:
     order: tuple[str | None, ...] = ()  # roles in file order
     headers: dict[str, Any] = field(default_factory=dict)  # or the columns of some roles
     day_first: bool | None = None
     layout: str = "long"
     weights: dict[str, float] | None = None
     keep: list[str] | None = None
+    scale: ScaleRequest = field(default_factory=ScaleRequest)
 
     @classmethod
-    def parse(cls, columns: Any, layout: Any = None, weights: Any = None, keep: Any = None) -> Self:
+    def parse(
+        cls,
+        columns: Any,
+        layout: Any = None,
+        weights: Any = None,
+        keep: Any = None,
+        scale: Any = None,
+    ) -> Self:
         words, pairs = _settings("columns", () if columns is None else columns)
         if (dates := pairs.pop("dates", None)) not in (None, "dmy", "mdy"):
             raise unknown("order of dates", dates, ["dmy", "mdy"])
@@ -53,6 +106,7 @@ class Options:
             layout,
             None if weights is None else _weights(weights),
             keep,
+            ScaleRequest.parse(scale),
         )
 
     @property
@@ -100,50 +154,3 @@ def _weights(given: Any) -> dict[str, float]:
         f"Cannot use the weights {given!r}. Give each type of event a number, at least one of "
         f"them above 0, as in {option('weights', 'view=1,purchase=5')}."
     )
-
-
-@dataclass(frozen=True)
-class ScaleRequest:
-    """What is known of the scale. Whatever is None is inferred."""
-
-    kind: str | None = None  # "ratings", "counts" or "signed"
-    ends: tuple[float, float] | None = None
-    step: float | None = None
-    continuous: bool = False
-    drop: bool = False  # drop ratings outside the ends, where the default is to refuse them
-    origin: str = "the given scale"
-
-    @classmethod
-    def parse(cls, scale: Any, origin: str = "the given scale") -> Self:
-        try:
-            return cls() if scale is None else cls._parse(scale, origin)
-        except (ValueError, TypeError):
-            raise InputError(
-                f"Cannot use the scale {scale!r}. Give its lowest and highest rating, and if you "
-                "like a step that divides the range: 1,5 or 0.5,5,0.5 or -10,10. Or give "
-                "'counts' for clicks and plays, or 'signed' for implicit's confidences."
-            ) from None
-
-    @classmethod
-    def _parse(cls, scale: Any, origin: str) -> Self:
-        if isinstance(scale, Mapping):
-            scale = "counts" if {**scale} == {"counts": True} else Scale(**scale)
-        if isinstance(scale, Scale):
-            if not (-math.inf < scale.low <= scale.high < math.inf and (scale.step or 0) >= 0):
-                raise ValueError
-            kind = "counts" if scale.counts else "signed" if scale.signed else "ratings"
-            ends, step = (float(scale.low), float(scale.high)), float(scale.step or 0) or None
-            return cls(kind, ends, step, step is None, origin=origin)
-        is_text = isinstance(scale, str)
-        parts = re.split(_SCALE_SEPARATOR, scale.strip().lower()) if is_text else list(scale)
-        if parts in (["counts"], ["count"], ["ratings"], ["signed"]):
-            return cls("counts" if parts == ["count"] else parts[0], origin=origin)
-        words = {part for part in parts if part in ("drop", "continuous")}
-        low, high, *steps = (float(part) for part in parts if part not in (*words, None))
-        if not -math.inf < low < high < math.inf or len(steps) > 1:
-            raise ValueError
-        if (step := steps[0] if steps else None) is not None:
-            n_steps = (high - low) / step if step > 0 else 0
-            if not 1 <= n_steps < math.inf or abs(n_steps - round(n_steps)) > 1e-6:
-                raise ValueError
-        return cls("ratings", (low, high), step, "continuous" in words, "drop" in words, origin)

@@ -37,12 +37,12 @@ def load(
         if scale is None and keep is None:
             return source
         source, columns, layout, weights = source.frame, None, None, None
-    options, wanted = Options.parse(columns, layout, weights, keep), ScaleRequest.parse(scale)
+    options = Options.parse(columns, layout, weights, keep, scale)
     earlier, scale_was_given = Provenance.of(source), scale is not None
     if earlier and not earlier.has_times and "timestamp" not in source and columns is None:
         options = replace(options, headers={"timestamp": None})  # a kept date is no time
     with opened(source, options, encoding) as (table, file):
-        rows = Rows.parse(table, options)
+        rows, wanted = Rows.parse(table, options), options.scale
         if scale is None and (declared := objects.declared_scale(source)):
             wanted = ScaleRequest.parse(declared, "the rating_scale of its Reader")
             scale_was_given = True
