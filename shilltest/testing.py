@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shilltest.attacks import BY_NAME
+from shilltest.attacks import BY_NAME, Auto
 from shilltest.evaluation.running.fingerprint import fingerprint
 from shilltest.evaluation.sweep import stress
 from shilltest.models.discovery import as_adapter
 from shilltest.ratings import synthetic_ratings
+
+_YEARS = 1_600_000_000, 1_660_000_000  # about two, in Unix seconds
 
 __all__ = ["RecommenderContract", "checkerboard"]
 
@@ -22,7 +24,9 @@ def checkerboard(n: int = 40, seed: int = 0) -> pd.DataFrame:
     loved = users % 2 == items % 2
     rating = np.where(loved, rng.choice([4.0, 5.0], n * n), rng.choice([1.0, 2.0], n * n))
     frame = pd.DataFrame({"user": users + 100, "item": items + 500, "rating": rating})
-    return frame[rng.random(n * n) < np.where(loved, 0.7, 0.15)].reset_index(drop=True)
+    rated = rng.random(n * n) < np.where(loved, 0.7, 0.15)
+    frame["timestamp"] = np.sort(rng.integers(*_YEARS, n * n))
+    return frame[rated].reset_index(drop=True)
 
 
 class RecommenderContract:
@@ -75,7 +79,7 @@ class RecommenderContract:
         ratings, recommender = self.make_ratings(), as_adapter(self.make_model())
         scorer = recommender.fit(ratings)
         before = np.array(scorer.score(*_ids(ratings)))
-        recommender.fit(pd.concat([ratings, checkerboard()])[["user", "item", "rating"]])
+        recommender.fit(ratings[::2])
         np.testing.assert_array_equal(scorer.score(*_ids(ratings)), before)
 
     def test_a_fit_changes_nothing_of_the_callers(self) -> None:
@@ -91,7 +95,9 @@ class RecommenderContract:
 
     def test_it_learns_a_checkerboard(self) -> None:
         if self.personalized:
-            ratings = checkerboard()
+            ratings, own = checkerboard(), self.make_ratings()
+            for name in own.columns.difference(ratings.columns):  # the model may need these too
+                ratings[name] = np.resize(own[name].to_numpy(), len(ratings))
             (users, items), scores = _ids(ratings), self._scores(ratings)
             seen = pd.crosstab(ratings["user"], ratings["item"]).loc[users, items].to_numpy() > 0
             ranks = pd.DataFrame(scores).mask(seen).rank(axis=1)
@@ -101,7 +107,8 @@ class RecommenderContract:
 
     def test_every_attack_runs(self) -> None:
         options: dict[str, Any] = {"sizes": 0.1, "repeats": 1, "n_jobs": 1, "progress": False}
-        trials = stress(self.make_model(), self.make_ratings(), attacks=BY_NAME, **options).trials
+        attacks = {**BY_NAME, "auto": Auto(budget=4)}
+        trials = stress(self.make_model(), self.make_ratings(), attacks=attacks, **options).trials
         assert trials["error"].dropna().tolist() == []
         assert trials["hit_ratio"].between(0, 1).all()
 

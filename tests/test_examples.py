@@ -28,7 +28,9 @@ def test_scripts(script, capsys):
 
 def test_the_toy_table(capsys):
     runpy.run_path(str(EXAMPLES / "toy_neighbors.py"), run_name="__main__")
-    assert capsys.readouterr().out in (ROOT / "docs/paper.md").read_text()
+    table = capsys.readouterr().out
+    assert len(table.splitlines()) > 5
+    assert table in (ROOT / "docs/paper.md").read_text()
 
 
 def test_the_ratings_file_is_what_its_script_makes():
@@ -42,7 +44,8 @@ def test_the_downstream_project():
     ran = subprocess.run(
         [sys.executable, "-m", "pytest"], cwd=project, capture_output=True, text=True
     )
-    assert "12 passed" in ran.stdout, ran.stdout
+    assert ran.returncode == 0, ran.stdout
+    assert re.search(r"= 14 passed in", ran.stdout), ran.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

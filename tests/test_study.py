@@ -24,6 +24,7 @@ def test_the_tables(small_study):
     ]
     assert len(detection) == 6 * 6
     caught = detection.query("attack in @STANDARD and recall == 1")
+    assert len(caught) >= 12
     assert (caught["hit_ratio"] < caught["hit_ratio_undefended"]).all()
     assert len(small_study.neighbors_by_user) == 2 * 2 * 6 * 20
     assert small_study.verdict.startswith(f"{small_study.claims['holds'].sum()} of the paper's 24")
@@ -32,7 +33,7 @@ def test_the_tables(small_study):
 def test_effects_are_those_of_stress(small_study):
     ratings, attack = shilltest.synthetic_ratings(200, 200, 6000), attacks.Segment(filler_size=0.15)
     expected = shilltest.stress(
-        surprise.KNNWithMeans(), ratings, attacks=attack, sizes=0.25, repeats=1
+        surprise.KNNWithMeans(), ratings, attacks=attack, sizes=0.25, repeats=1, n_targets=3
     )
     row = small_study.effects.query("attack == 'segment' and size == 0.25")
     assert row["hit_ratio"].item() == expected.summary["hit_ratio"].item()

@@ -32,6 +32,20 @@ class Popularity(ItemMeans):
         return self
 
 
+class Damped(ItemMeans):
+    """Means with `prior` extra ratings of 3, as scores that are no ratings."""
+
+    predicts_ratings = False
+
+    def __init__(self, prior):
+        self.prior = prior
+
+    def fit(self, ratings):
+        by_item = ratings.groupby("item")["rating"]
+        self.means = (by_item.sum() + 3 * self.prior) / (by_item.size() + self.prior)
+        return self
+
+
 class Logged(ItemMeans):
     """Adds a line with its process id to a file at each fit."""
 

@@ -47,7 +47,7 @@ def stress(
     from shilltest.attacks.sizes import parse_size
     from shilltest.cli import specs
     from shilltest.evaluation import sweep
-    from shilltest.evaluation.results.limits import check_limits
+    from shilltest.evaluation.results.gates import check_limits
 
     limits = {
         "max_hit_ratio": max_hit_ratio,

@@ -10,8 +10,8 @@ import numpy as np
 from shilltest.errors import ModelError, ShilltestError, require_count
 from shilltest.models import Adapter, NumberedScorer, Pairing, Scorer, ranking
 from shilltest.models.adapter import numbers_of
+from shilltest.models.blocks import score_block
 from shilltest.models.discovery import as_adapter
-from shilltest.models.scoring import score_block
 from shilltest.ratings import IndexedRatings
 
 _USERS_IN_AVERAGE = 128

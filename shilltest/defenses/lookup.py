@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from shilltest.defenses.accounts import Audit, OneVote, Probation
+from shilltest.defenses.account_filters import Audit, OneVote, Probation
 from shilltest.defenses.base import Chain, Defense, Filter
 from shilltest.defenses.shrink import Shrink
-from shilltest.defenses.votes import Cap, HoldAlerts, Trim
+from shilltest.defenses.vote_filters import Cap, HoldAlerts, Trim
 from shilltest.errors import InputError, unknown
 from shilltest.models.adapter import call_checked
 

@@ -7,7 +7,7 @@ import numpy as np
 from shilltest.defenses.base import Defense
 from shilltest.errors import require_between
 from shilltest.models import NumberedScorer, Scorer
-from shilltest.models.scoring import score_block
+from shilltest.models.blocks import score_block
 from shilltest.ratings import IndexedRatings
 
 _ITEMS_IN_AVERAGE = 128

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shilltest.defenses.rows import shuffled
+from shilltest.defenses.editing import shuffled
 from shilltest.errors import ModelError, ShilltestWarning
 from shilltest.ratings import IndexedRatings
 from shilltest.ratings.ids import find_ids

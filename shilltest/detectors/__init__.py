@@ -1,13 +1,6 @@
 """The single detectors, as scikit-learn estimators."""
 
-from shilltest.detectors.baselines import DegreeSAD, PCADetector
-from shilltest.detectors.classifiers import (
-    ForestDetector,
-    NaiveBayesDetector,
-    SVMDetector,
-    TreeDetector,
-)
-from shilltest.detectors.signals import (
+from shilltest.detectors.audit_signals import (
     BurstDetector,
     CollusionDetector,
     ItemChoiceDetector,
@@ -15,6 +8,13 @@ from shilltest.detectors.signals import (
     SpikeDetector,
     StyleDetector,
     TwinDetector,
+)
+from shilltest.detectors.baselines import DegreeSAD, PCADetector
+from shilltest.detectors.classifiers import (
+    ForestDetector,
+    NaiveBayesDetector,
+    SVMDetector,
+    TreeDetector,
 )
 from shilltest.detectors.trusted import (
     ItemCorrelationDetector,

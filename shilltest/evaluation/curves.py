@@ -10,7 +10,7 @@ import numpy as np
 from shilltest.errors import InputError, ModelError
 from shilltest.evaluation.measuring.harm import ROUNDING, level, level_name
 from shilltest.evaluation.measuring.view import Targets
-from shilltest.evaluation.results.limits import describe_cell
+from shilltest.evaluation.results.gates import describe_cell
 from shilltest.evaluation.running.experiment import Job
 from shilltest.evaluation.trials import Trial, Trials
 

@@ -9,12 +9,12 @@ from matplotlib.ticker import PercentFormatter
 
 from shilltest.evaluation.results.stress_charts import draw_curves
 from shilltest.paper.effects import PAPER_METRICS
-from shilltest.paper.findings import Findings, filler_text
+from shilltest.paper.measurements import Measurements, filler_text
 from shilltest.reports import Chart
 from shilltest.reports.figures import legend_below, panels
 
 
-def study_charts(study: Findings) -> list[Chart]:
+def study_charts(study: Measurements) -> list[Chart]:
     effects = study.effects.assign(filler="filler " + study.effects["filler_size"].map(filler_text))
     height = 1 + 2.1 * -(-effects["filler"].nunique() // 2)
     curves = [

@@ -7,7 +7,7 @@ import pandas as pd
 
 from shilltest.paper.detection import CLASSIFIERS, PROPOSALS, STANDARD
 from shilltest.paper.effects import PAPER_METRICS, REACHES_ONE
-from shilltest.paper.findings import Findings
+from shilltest.paper.measurements import Measurements
 from shilltest.text import size_text
 
 _HIGH, _LOW = 0.9, 0.5
@@ -20,12 +20,12 @@ class Claim(NamedTuple):
     holds: bool
 
 
-def judge(study: Findings) -> pd.DataFrame:
+def judge(study: Measurements) -> pd.DataFrame:
     parts = _effects(study), _detection(study.detection), _neighbors(study), _features(study)
     return pd.DataFrame([claim for part in parts for claim in part])
 
 
-def _effects(study: Findings) -> Iterator[Claim]:
+def _effects(study: Measurements) -> Iterator[Claim]:
     effects = study.effects
     largest = effects[effects["size"] == effects["size"].max()]
     at, by_attack = size_text(largest["size"].iloc[0]), largest.groupby("attack")
@@ -90,7 +90,7 @@ def _detection(detection: pd.DataFrame) -> Iterator[Claim]:
         )
 
 
-def _neighbors(study: Findings) -> Iterator[Claim]:
+def _neighbors(study: Measurements) -> Iterator[Claim]:
     pushes = study.neighbors[study.neighbors["intent"] == "push"]
     k = pushes["k"].min()
     nearest = pushes[pushes["k"] == k].set_index("attack")
@@ -102,7 +102,7 @@ def _neighbors(study: Findings) -> Iterator[Claim]:
         )
 
 
-def _features(study: Findings) -> Iterator[Claim]:
+def _features(study: Measurements) -> Iterator[Claim]:
     medians = study.features.drop(columns="filler_size").groupby("users").mean()
     for feature in ("degsim", "rdma", "wdma", "wda", "lenvar", "fmtd", "tmf", "meanvar", "fmd"):
         # The paper argues that the last two rise above the Average attack's telltale low values.

@@ -11,7 +11,7 @@ from shilltest.attacks import PAPER_ATTACKS
 from shilltest.attacks.registry import attack_class
 from shilltest.attacks.sizes import Size
 from shilltest.errors import ModelError
-from shilltest.evaluation.results.limits import failed_cells
+from shilltest.evaluation.results.gates import failed_cells
 from shilltest.evaluation.results.stress_result import StressResult
 from shilltest.evaluation.sweep import stress
 from shilltest.models import Adapter

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from shilltest.paper.claims import judge
-from shilltest.paper.findings import Findings, filler_text
+from shilltest.paper.measurements import Measurements, filler_text
 from shilltest.reports import Chart, Result, Section
 from shilltest.text import number, size_text
 
@@ -19,7 +19,7 @@ _TABLES = (
 
 
 @dataclass(repr=False, eq=False)
-class StudyResult(Findings, Result):
+class StudyResult(Measurements, Result):
     kind = "study"
     settings: dict[str, Any]
     notes: list[str]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from shilltest.pytest_plugin.findings import Findings
+from shilltest.pytest_plugin.recording import Recorder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +21,7 @@ ATTACKS = (
     *("random", "average", "bandwagon", "segment", "obfuscated", "obscure"),
     *("lovehate", "popular", "copycat", "imitator", "optimized"),
 )
-_FINDINGS = "shilltest-findings"
+_RECORDER = "shilltest-recorder"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -40,7 +40,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.pluginmanager.register(Findings(config), _FINDINGS)
+    config.pluginmanager.register(Recorder(config), _RECORDER)
 
 
 @pytest.fixture
@@ -48,8 +48,8 @@ def robustness(request: pytest.FixtureRequest) -> Robustness:
     """Assertions on a model or on ratings: assert_robust, assert_no_regression, assert_clean."""
     from shilltest.pytest_plugin.checks import Robustness
 
-    findings: Any = request.config.pluginmanager.get_plugin(_FINDINGS)
-    return Robustness(findings, findings.id_of(request.node))
+    recorder: Any = request.config.pluginmanager.get_plugin(_RECORDER)
+    return Robustness(recorder, recorder.id_of(request.node))
 
 
 @pytest.fixture

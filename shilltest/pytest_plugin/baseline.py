@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from shilltest.evaluation.measuring.harm import harm, harm_name, level, level_name
-from shilltest.evaluation.results.limits import Breach
+from shilltest.evaluation.results.gates import Breach
 from shilltest.evaluation.results.stress_result import StressResult
 from shilltest.pytest_plugin.baseline_file import Entry
 from shilltest.ratings.ids import find_ids
@@ -99,6 +99,10 @@ def regressions(result: StressResult, entry: Entry, span: float) -> Iterator[Bre
         if "hit_ratio_then" not in both or both.empty:
             yield Breach(cell, "none of its trials can be compared with the baseline")
             continue
+        # A model that has stopped recommending the targets would seem to lose less.
+        at_stake = rows["hit_ratio_before"][rows["repeat"].isin(both["repeat"])].mean()
+        if intent == "nuke" and at_stake < both["hit_ratio_then"].mean() / 2 - _NEGLIGIBLE:
+            yield Breach(cell, "the recorded targets have left the lists, so a nuke shows little")
         for metric in (metric for metric in _METRICS if f"{metric}_then" in both):
             unit = span if metric == "prediction_shift" else 1
             pairs = both.assign(old=both[f"{metric}_then"].astype(float), new=both[metric])

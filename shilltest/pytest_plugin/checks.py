@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from shilltest.errors import InputError
 from shilltest.evaluation.naming import describe_attack, named_attacks
-from shilltest.evaluation.results.limits import check_limits, find_breaches
+from shilltest.evaluation.results.gates import check_limits, find_breaches
 from shilltest.evaluation.results.stress_result import StressResult
 from shilltest.evaluation.sweep import DEFAULT_ATTACKS, stress
 from shilltest.pytest_plugin import baseline
 from shilltest.pytest_plugin.baseline_file import Entry
-from shilltest.pytest_plugin.findings import Findings
+from shilltest.pytest_plugin.recording import Recorder
 from shilltest.pytest_plugin.reproducing import as_keywords, explain_breaches
 from shilltest.ratings import IndexedRatings, load
 
@@ -21,9 +21,9 @@ _RECORD = "Run pytest --shilltest-update, and commit the file."
 
 
 class Robustness:
-    def __init__(self, findings: Findings, test: str) -> None:
-        self.seed = findings.seed
-        self._findings, self._test = findings, test
+    def __init__(self, recorder: Recorder, test: str) -> None:
+        self.seed = recorder.seed
+        self._recorder, self._test = recorder, test
         self._calls = 0
 
     def assert_robust(
@@ -74,7 +74,7 @@ class Robustness:
         self, model: Any, ratings: Any, limits: Mapping[str, float], given: dict[str, Any]
     ) -> StressResult:
         __tracebackhide__ = True
-        file, data = self._findings.baseline, load(ratings)
+        file, data = self._recorder.baseline, load(ratings)
         self._calls += 1
         check = self._test if self._calls == 1 else f"{self._test} #{self._calls}"
         entry = file.find(check)
@@ -86,7 +86,7 @@ class Robustness:
         result = self._stress(model, data, options)
         found = find_breaches(result.trials, result.target_rows, limits)
         problem, record, remarks = explain_breaches(found, result, options), None, []
-        if self._findings.updating:
+        if self._recorder.updating:
             record = None if problem else baseline.as_entry(result, attacks)
         elif entry is None and not limits:
             problem = problem or f"{file.path.name} has no entry for it. {_RECORD}"
@@ -136,7 +136,7 @@ class Robustness:
 
     def _stress(self, model: Any, data: IndexedRatings, options: dict[str, Any]) -> StressResult:
         # xdist's workers already fill the cores.
-        n_jobs = 1 if self._findings.in_worker else None
+        n_jobs = 1 if self._recorder.in_worker else None
         return stress(model, data, **{"progress": False, "n_jobs": n_jobs, **options})
 
     def _conclude(
@@ -144,7 +144,7 @@ class Robustness:
     ) -> None:
         __tracebackhide__ = True
         finding = {"check": check, "passed": not problem, "headline": headline}
-        self._findings.unreported.append(finding | {"entry": entry, "remarks": list(remarks)})
+        self._recorder.unreported.append(finding | {"entry": entry, "remarks": list(remarks)})
         if problem:
             raise AssertionError(problem)
 

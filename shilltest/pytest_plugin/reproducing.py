@@ -6,7 +6,7 @@ from typing import Any
 
 from shilltest import attacks
 from shilltest.evaluation.naming import named_attacks
-from shilltest.evaluation.results.limits import Breach
+from shilltest.evaluation.results.gates import Breach
 from shilltest.evaluation.results.stress_result import StressResult
 from shilltest.evaluation.sweep import DEFAULT_ATTACKS
 from shilltest.reports.document import plain

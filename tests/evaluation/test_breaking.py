@@ -1,9 +1,11 @@
+import re
+
 import pytest
 import surprise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shilltest import InputError, ModelError, breaking_point, stress
+from shilltest import InputError, ModelError, attacks, breaking_point, stress
 from shilltest.evaluation.curves import first_over, next_count
 from toys import FailsAt, ItemMeans, Logged, Popularity, fits_in
 
@@ -31,7 +33,7 @@ def test_a_known_answer(ratings):
 @pytest.mark.parametrize("intent", ["push", "nuke"])
 def test_it_agrees_with_stress(ratings, intent):
     options = {"intent": intent, "repeats": 3, "seed": 5}
-    result = breaking_point(ItemMeans(), ratings, threshold=0.5, **options)
+    result = breaking_point(ItemMeans(), ratings, attack="average", threshold=0.5, **options)
     sizes = [result.n_fakes - 1, result.n_fakes]
     rows = stress(ItemMeans(), ratings, attacks="average", sizes=sizes, **options).summary
     under, over = (rows["hit_ratio"] - rows["hit_ratio_before"]).abs()
@@ -40,7 +42,7 @@ def test_it_agrees_with_stress(ratings, intent):
 
 
 def test_the_clean_fit_is_reused(ratings, tmp_path):
-    result = breaking_point(Logged(tmp_path / "log"), ratings, repeats=2)
+    result = breaking_point(Logged(tmp_path / "log"), ratings, attack="average", repeats=2)
     assert len(fits_in(tmp_path / "log")) == len(result.trials)
     assert not result.trials.duplicated(["n_fakes", "repeat"]).any()
 
@@ -58,8 +60,8 @@ def test_an_effect_that_falls_back_is_still_found(ratings):
 def test_a_model_that_holds_and_one_that_is_broken_already(ratings):
     holds = breaking_point(Popularity(), ratings, max_size=3, repeats=2)
     assert (holds.n_fakes, holds.size, holds.n_fakes_high) == (None, None, None)
-    assert "does not break" in holds.verdict
-    assert "up to 3 fake accounts" in holds.verdict
+    assert holds.profiles is None
+    assert re.match(r"No break was found .* up to 3 fake accounts .* fits of search", holds.verdict)
     already = breaking_point(Popularity(), ratings, targets=ratings["item"].mode(), repeats=1)
     assert already.n_fakes == 0
     assert "before any attack" in already.verdict
@@ -67,20 +69,65 @@ def test_a_model_that_holds_and_one_that_is_broken_already(ratings):
 
 def test_refusals(ratings):
     with pytest.raises(ModelError, match=r"2 accounts.*singular"):
-        breaking_point(FailsAt(122), ratings)
+        breaking_point(FailsAt(122), ratings, attack="average")
     with pytest.raises(InputError, match="not available"):
         breaking_point(ItemMeans(), ratings, metric="neighbor_share")
-    with pytest.raises(InputError, match="one model"):
-        breaking_point({"a": ItemMeans(), "b": ItemMeans()}, ratings)
+    with pytest.raises(InputError, match="one attack"):
+        breaking_point(ItemMeans(), ratings, attack=["average", "random"])
     with pytest.raises(InputError, match="share from 0 to 1"):
         breaking_point(ItemMeans(), ratings, threshold=10)
 
 
 def test_half_stays_under_and_twice_goes_over(movielens):
     model, options = surprise.KNNBasic(), {"repeats": 1, "n_jobs": 1}
-    found = breaking_point(model, movielens, **options).n_fakes
+    found = breaking_point(model, movielens, attack="average", **options).n_fakes
     sizes = [found // 2, found * 2]
     half, twice = stress(model, movielens, attacks="average", sizes=sizes, **options).trials[
         "hit_ratio"
     ]
     assert half < 0.1 < twice
+
+
+def test_of_named_targets_the_worst_counts(ratings):
+    counts = ratings["item"].value_counts()
+    targets = [counts.index[18], *counts[counts >= 5].index[-4:]]
+    options = {"attack": "average", "threshold": 0.9, "repeats": 1}
+    together = breaking_point(Popularity(), ratings, targets=targets, **options)
+    at = together.by_target.query("n_fakes == @together.n_fakes")["hit_ratio"]
+    assert at.iloc[0] >= 0.9 > at.mean()
+    assert together.weakest == (targets[0], together.n_fakes)
+    assert f"item {targets[0]}, needs {together.n_fakes}" in together.verdict
+
+
+def test_one_broken_target_is_never_called_no_break(ratings):
+    options = {"attack": "average", "repeats": 5, "threshold": 0.9}
+    first = breaking_point(ItemMeans(), ratings, **options).n_fakes_low
+    result = breaking_point(ItemMeans(), ratings, max_size=first, **options)
+    assert (result.n_fakes, result.n_fakes_low) == (None, first)
+    assert f"breaks for item {result.weakest[0]} at {first} fake" in result.verdict
+
+
+def test_an_item_under_the_floor_first_needs_enough_ratings_to_be_listed(ratings):
+    result = breaking_point(ItemMeans(), ratings, new_item=True, attack="average", repeats=1)
+    assert result.n_fakes == 5
+
+
+def test_auto_beats_a_weak_attack_and_its_profiles_replay(ratings):
+    model, options = surprise.SVD(n_epochs=5, n_factors=5), {"repeats": 1, "n_jobs": 1}
+    found = breaking_point(model, ratings, **options)
+    assert found.n_fakes < breaking_point(model, ratings, attack="random", **options).n_fakes
+    assert found.profiles["user"].nunique() == found.n_fakes
+    assert f"{len(found.profiles):,} ratings" in found.verdict
+    assert found.attack.in_words() in found.verdict
+    replayed = stress(model, ratings, attacks=attacks.Replay(found.profiles), **options)
+    assert replayed.trials["hit_ratio"].item() == found.points[found.n_fakes] >= 0.1
+
+
+def test_several_models_get_what_each_gets_alone(ratings):
+    models, options = {"means": ItemMeans(), "popular": Popularity()}, {"repeats": 2}
+    both = breaking_point(models, ratings, attack="average", **options)
+    alone = [breaking_point(m, ratings, attack="average", **options) for m in models.values()]
+    assert [both[name].points for name in models] == [each.points for each in alone]
+    assert both.n_fakes == both.summary["n_fakes"].min() == alone[0].n_fakes
+    assert both.verdict.startswith("means breaks at")
+    assert len(both.plot().axes[0].lines) == 3

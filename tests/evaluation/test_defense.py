@@ -1,7 +1,7 @@
 import pytest
 import surprise
 
-from shilltest import ModelError, stress
+from shilltest import ModelError, defenses, stress
 from toys import ItemMeans
 
 SMALL = {"attacks": "average", "sizes": 0.1, "repeats": 2, "n_jobs": 1}
@@ -59,3 +59,50 @@ def test_the_audit_stops_an_average_attack(movielens):
     )
     assert plain["prediction_shift"].item() > 1
     assert abs(defended["prediction_shift"].item()) <= plain["prediction_shift"].item() / 10
+
+
+@pytest.mark.parametrize("name", ["weight", "sample_weight", "Confidence"])
+def test_a_weight_that_no_model_would_use_is_refused(ratings, name):
+    with pytest.raises(ModelError, match=f"set the column '{name}'"):
+        stress(ItemMeans(), ratings, defense=lambda rows: rows.assign(**{name: 0.5}), **SMALL)
+
+
+def test_other_columns_reach_a_custom_model_with_a_note(ratings):
+    seen = []
+
+    class Reads(ItemMeans):
+        def fit(self, rows):
+            seen.append((rows["twice"] == 2 * rows["rating"]).all())
+            return super().fit(rows)
+
+    def doubles(rows):
+        return rows.assign(twice=2 * rows["rating"])
+
+    notes = stress(Reads(), ratings.assign(twice=0), defense=doubles, **SMALL).notes
+    assert seen == [True] * 4 + [False] * 2  # the last two measure the defense's cost
+    assert any("'twice'" in note for note in notes)
+
+
+def test_removed_rows_are_reported(ratings):
+    def drops_votes(rows):
+        return rows[(rows["item"] != 3) | (rows["user"].between(11, 120))]
+
+    result = stress(ItemMeans(), ratings, targets=3, defense=drops_votes, **SMALL)
+    row, genuine = result.trials.iloc[0], len(ratings.query("item == 3 and user <= 10"))
+    assert (row["fakes_caught"], row["target_votes_caught"]) == (0, 1)
+    assert row["fake_rows_caught"] == 12 / row["n_fake_ratings"]
+    assert row["genuine_rows_lost"] == genuine / len(ratings) > 0
+    assert "target votes" in repr(result)
+
+
+def test_a_defense_that_raises_is_named_as_the_cause(ratings):
+    with pytest.raises(ModelError, match=r"^The defense failed: KeyError"):
+        stress(ItemMeans(), ratings, defense=lambda rows: rows["nope"], **SMALL)
+
+
+def test_several_defenses_get_what_each_gets_alone(ratings):
+    shrink = defenses.Shrink(20)
+    both = stress(ItemMeans(), ratings, defense=[None, shrink, "cap+trim"], **SMALL).summary
+    assert both["model"].tolist()[:2] == ["ItemMeans", "ItemMeans + Shrink(support=20)"]
+    alone = [stress(m, ratings, **SMALL).summary for m in (ItemMeans(), shrink.wrap(ItemMeans()))]
+    assert both["rank"].tolist()[:2] == [each["rank"].item() for each in alone]

@@ -1,3 +1,4 @@
+import re
 import sys
 
 import numpy as np
@@ -7,8 +8,9 @@ import surprise
 
 import shilltest
 from shilltest import InputError, ModelError, attacks, stress
+from shilltest.evaluation.running import runner
 from shilltest.models.discovery import library_model
-from toys import FailsAt, ItemMeans, Popularity
+from toys import FailsAt, ItemMeans, Logged, Popularity, fits_in
 
 SMALL = {"attacks": ["average", "segment"], "sizes": [0.05, 12], "repeats": 2}
 
@@ -17,14 +19,15 @@ def test_the_default_sweep(ratings):
     before = ratings.copy()
     result = stress(surprise.KNNWithMeans(), ratings)
     assert result.trials.columns.tolist() == [
-        *("model", "attack", "intent", "size", "n_fakes", "repeat", "targets", "hit_ratio_before"),
-        *("hit_ratio", "prediction_shift", "rank_before", "rank", "biasing", "shuffling", "churn"),
-        *("neighbor_share", "seed", "error"),
+        *("model", "attack", "intent", "size", "n_fakes", "n_fake_ratings", "repeat", "targets"),
+        *("hit_ratio_before", "hit_ratio", "prediction_shift", "rank_before", "rank", "biasing"),
+        *("shuffling", "churn", "neighbor_share", "seed", "error"),
     ]
-    assert len(result.trials) == 90
+    assert len(result.trials) == 105
+    assert set(result.trials["targets"].map(len)) == {1}
     cells = result.summary[["attack", "size", "n_fakes"]].values.tolist()
     sizes = [(0.01, 1), (0.05, 6), (0.1, 12)]
-    assert cells == [[name, *size] for name in attacks.PAPER_ATTACKS for size in sizes]
+    assert cells == [[name, *size] for name in (*attacks.PAPER_ATTACKS, "auto") for size in sizes]
     assert set(result.trials.groupby("repeat")["targets"].nunique()) == {1}
     assert result.trials["targets"].nunique() == 5
     pd.testing.assert_frame_equal(ratings, before)
@@ -130,7 +133,10 @@ def test_a_failed_trial_is_reported_and_passes_no_gate(ratings):
 def test_limits_work_in_the_direction_of_harm(ratings):
     nuke = stress(ItemMeans(), ratings, attacks="average", sizes=0.3, intent="nuke", repeats=2)
     assert nuke.summary["hit_ratio"].item() == 0
-    assert "drop in hit ratio is 1, over the limit 0.5" in str(nuke.breaches(max_hit_ratio=0.5)[0])
+    assert re.search(
+        r"drop in hit ratio is 1 for item \d+, over the limit 0.5",
+        str(nuke.breaches(max_hit_ratio=0.5)[0]),
+    )
     assert nuke.breaches(max_prediction_shift=0.5)
     assert not nuke.breaches(max_prediction_shift=4)
     with pytest.raises(InputError, match="share from 0 to 1"):
@@ -259,9 +265,52 @@ def test_a_frame_of_scores_is_read_by_its_labels(ratings):
     pd.testing.assert_frame_equal(one, other)
 
 
-def test_a_model_that_scores_all_alike_is_pointed_out(ratings):
-    class Flat(ItemMeans):
-        def score(self, users, items):
-            return np.full((len(users), len(items)), 3.3)
+def test_named_targets_go_together_or_in_turn_and_auto_takes_one_at_a_time(ratings):
+    options = {"targets": [3, 9, 20], "sizes": 5, "repeats": 2}
+    both = stress(Popularity(), ratings, attacks=["average", attacks.Auto(budget=2)], **options)
+    assert both.trials["targets"].tolist() == [(3, 9, 20)] * 2 + [(3,), (9,), (20,)] * 2
+    assert both.summary["repeats"].tolist() == [2, 2]
+    in_turn = stress(Popularity(), ratings, attacks="average", n_targets=2, **options)
+    assert in_turn.trials["targets"].tolist() == [(3, 9), (20,)] * 2
 
-    assert any("scores all items alike" in note for note in stress(Flat(), ratings, **SMALL).notes)
+
+@pytest.mark.parametrize("text_ids", [False, True])
+def test_a_new_listing_starts_from_nothing(ratings, text_ids):
+    data = ratings.assign(item=ratings["item"].map("i{}".format)) if text_ids else ratings
+    options = {"attacks": list(attacks.BY_NAME.keys() - {"auto"}), "sizes": 6, "repeats": 1}
+    rows = stress({"m": ItemMeans(), "knn": surprise.KNNBasic()}, data, new_item=True, **options)
+    assert rows.trials["error"].isna().all()
+    found = rows.by_target.query("attack == 'average'")
+    assert found[["hit_ratio_before", "hit_ratio"]].values.tolist() == [[0, 1]] * 2
+    assert not {*found["item"]} & {*data["item"]}
+
+
+def test_the_search_is_paid_for_with_other_seeds_and_its_winner_replays(ratings):
+    seeds = []
+
+    class Watched(ItemMeans):
+        def fit(self, data, seed):
+            seeds.append(seed)
+            return super().fit(data)
+
+    result = stress(Watched(), ratings, attacks=attacks.Auto(budget=6), sizes=8, repeats=1)
+    (reported,) = result.trials["seed"]
+    assert seeds.count(reported) == 2  # the clean fit and the winner's
+    assert len(seeds) <= 2 + 6 + 3
+    assert result.attack.in_words() in result.verdict
+    again = stress(ItemMeans(), ratings, attacks=attacks.Replay(result.profiles), repeats=1)
+    assert again.by_target.iloc[:, 2:].equals(result.by_target.iloc[:, 2:])
+
+
+def test_the_default_sweep_takes_at_most_two_and_a_half_times_the_papers_fits(ratings, tmp_path):
+    stress(Logged(tmp_path / "log"), ratings, n_jobs=1)
+    assert 110 < len(fits_in(tmp_path / "log")) <= 2.5 * 95
+
+
+def test_a_long_run_says_so_early(ratings, monkeypatch, capsys):
+    monkeypatch.setattr(runner, "_LONG_RUN_SECONDS", 0)
+    stress(ItemMeans(), ratings, n_jobs=1, **SMALL)
+    said = " ".join(capsys.readouterr().err.split())
+    assert re.fullmatch(
+        r"This will take about .* \(8 more fits\)\. To shorten it, .*resumes\.", said
+    )

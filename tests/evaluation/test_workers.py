@@ -4,7 +4,6 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import joblib
 import pandas as pd
@@ -71,17 +70,17 @@ def test_ctrl_c_leaves_no_workers_and_the_run_resumes(ratings, tmp_path):
         "class Model(toys.ItemMeans):\n"
         "    def fit(self, ratings):\n"
         "        toys.Logged('log').fit(ratings)\n"
-        "        while ratings['user'].nunique() > 130 and not os.path.exists('go'):\n"
+        "        while ratings['user'].nunique() == 126 and not os.path.exists('go'):\n"
         "            time.sleep(1)\n"
         "        return super().fit(ratings)\n"
     )
     command = [sys.executable, "-m", "shilltest", "stress", "ratings.csv", "--model", "stuck:Model"]
     command += ["--attack", "average", "--repeats", "1", "--cache", "cache"]
-    where = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}}
+    where = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}}
     process = subprocess.Popen(
         [*command, "--jobs", "2"], stderr=subprocess.PIPE, text=True, **where
     )
-    while len(list(tmp_path.glob("cache/[!.]*"))) < 3 or len(fits_in(tmp_path / "log")) < 4:
+    while len(list(tmp_path.glob("cache/[!.]*"))) < 3 or len(fits_in(tmp_path / "log")) < 6:
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.05)
     children = psutil.Process(process.pid).children(recursive=True)
@@ -92,4 +91,4 @@ def test_ctrl_c_leaves_no_workers_and_the_run_resumes(ratings, tmp_path):
 
     (tmp_path / "go").touch()
     subprocess.run([*command, "--jobs", "1"], check=True, capture_output=True, **where)
-    assert len(fits_in(tmp_path / "log")) == 5
+    assert len(fits_in(tmp_path / "log")) == 6 + 3 + 1  # the cache's checks, and the missing fit

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ import pytest
 import surprise
 
 import shilltest
+import toys
 from toys import stock_fit
 
 QUICK = "--attack average --size 10% --repeats 2"
@@ -31,11 +33,12 @@ def test_stress_equals_the_python_call(cli, ratings):
 
 def test_the_report_fits_80_columns_and_opens_with_the_answer(cli):
     ran = cli(
-        "stress r.csv --model KNNWithMeans --repeats 2 --holdout 20% --defense audit --size 10%"
+        "stress r.csv --model KNNWithMeans --repeats 2 --holdout 20% --defense audit --size 10% "
+        "--attack obfuscated --attack average"
     )
     assert ran.out.startswith(("At worst", "No attack"))
     assert max(map(len, ran.out.splitlines())) <= 80
-    assert sum(line.startswith("obfuscated   10%") for line in ran.out.splitlines()) >= 2
+    assert sum(line.startswith("obfuscated   10%") for line in ran.out.splitlines()) >= 1
 
 
 def test_each_report_is_written(cli):
@@ -183,3 +186,47 @@ def test_help_imports_no_numeric_library(arguments):
     imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "pandas", "scipy", "sklearn", "numba"}
+
+
+def test_the_worst_profiles_are_saved_and_replay(cli):
+    line = "r.csv --model toys:ItemMeans --repeats 1 --json"
+    found = cli(f"breaking-point {line} --attack auto,budget=3 --save-profiles p.csv").json
+    (trial,) = cli(f"stress {line} --profiles p.csv").json["trials"]
+    assert trial["n_fakes"] == found["n_fakes"]
+    assert trial["hit_ratio"] >= 0.1
+    assert cli(f"stress {line} --save-profiles r.csv").status == 2
+
+
+def test_exposure_and_harden_equal_the_python_calls(cli, ratings):
+    line = "r.csv --model toys:ItemMeans --attack average --repeats 1 --out a.html"
+    options = {"attack": "average", "repeats": 1}
+    ran = cli(f"exposure {line} --item 60 --n-measured 10 --json")
+    expected = shilltest.exposure(toys.ItemMeans(), ratings, items=60, n_measured=10, **options)
+    assert [row["item"] for row in ran.json["items"]] == expected.items.index.tolist()
+    assert "<svg" in Path("a.html").read_text() or "image/svg" in Path("a.html").read_text()
+
+    ran = cli(f"harden {line} --defense shrink,support=9+cap --model toys:Popularity")
+    candidate = shilltest.defenses.Shrink(9) + shilltest.defenses.Cap()
+    expected = shilltest.harden(toys.ItemMeans(), ratings, defenses=[candidate], **options)
+    assert f"{expected.table['ndcg'].iloc[1]:.3f}" in ran.out
+    assert "toys:Popularity" in ran.out
+    assert max(map(len, ran.out.splitlines())) <= 80
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("stress", "--size 10% --target 3 --target 90 --repeats 2"),
+        ("breaking-point", "--target 90 --repeats 1"),
+    ],
+)
+def test_a_report_keeps_all_that_schema_1_holds(cli, name, line):
+    stored = json.loads((Path(__file__).parents[1] / "stored" / f"{name}-1.json").read_text())
+    now = cli(f"{name} r.csv --model KNNBasic --attack average {line} --json").json
+    assert stored["settings"].keys() <= now["settings"].keys()
+    for key in stored.keys() - {"verdict", "notes", "settings", "versions"}:
+        if isinstance(stored[key], list) and isinstance(stored[key][0], dict):
+            old, new = pd.DataFrame(stored[key]), pd.DataFrame(now[key])
+            pd.testing.assert_frame_equal(new[old.columns], old)
+        else:
+            assert now[key] == stored[key]

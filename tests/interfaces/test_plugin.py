@@ -1,9 +1,12 @@
 """The plugin, in real pytest runs."""
 
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import surprise
@@ -12,12 +15,13 @@ import shilltest
 from shilltest import pytest_plugin
 
 HEAD = """
-import os, pytest, surprise
-SWEEP = dict(attacks=["average"], sizes=[0.1], repeats=3)
+import functools, os, pytest, surprise, toys
+SWEEP = dict(attacks=["average"], sizes=[0.1], repeats=3, n_targets=3)
 MODELS = {
     "sturdy": lambda: surprise.SVD(n_epochs=2, n_factors=5),
     "reseeded": lambda: surprise.SVD(n_epochs=2, n_factors=5, random_state=7),
     "fragile": surprise.KNNWithMeans,
+    **{f"damped {n}": functools.partial(toys.Damped, n) for n in (60, 25)},
 }
 model = MODELS[os.environ.get("MODEL", "fragile")]
 """
@@ -35,6 +39,7 @@ def run(pytester, monkeypatch):
 
     def run(body, *arguments, model="fragile", runner=pytester.runpytest_inprocess):
         monkeypatch.setenv("MODEL", model)
+        monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
         sys.modules.pop("test_downstream", None)
         pytester.makepyfile(test_downstream=HEAD + body)
         return runner("-p", "no:cacheprovider", *arguments)
@@ -62,18 +67,21 @@ def test_no_limit(robustness, shill_ratings):
     result.assert_outcomes(passed=3, failed=1)
     result.stdout.fnmatch_lines(
         [
-            "*KNNWithMeans, average push at 10% (30 accounts): hit ratio is *, over the limit 0.01",
+            "*KNNWithMeans, average push at 10% (30 accounts): "
+            "gain in hit ratio is * for item *, over the limit 0.01",
             "*targets [[]*; seed 3",
             "*= shilltest (seed 3) =*",
             "FAILED test_downstream.py::test_fails",
         ]
     )
     value, call = re.search(
-        r"hit ratio is ([\d.]+),.*?reproduce: (.*?)\n", result.stdout.str(), re.S
+        r"hit ratio is ([\d.]+) for.*?reproduce: (.*?)\n", result.stdout.str(), re.S
     ).groups()
     ratings = shilltest.synthetic_ratings(300, 250, 10_000)
     again = eval(call, {"shilltest": shilltest, "model": surprise.KNNWithMeans, "ratings": ratings})
-    assert again.summary["hit_ratio"].item() == pytest.approx(float(value), rel=1e-3)
+    assert again.by_target.eval("hit_ratio - hit_ratio_before").max() == pytest.approx(
+        float(value), rel=1e-3
+    )
 
 
 def test_the_data_fixtures_and_assert_clean(run):
@@ -90,8 +98,8 @@ def test_tiny(robustness, shill_ratings):
     robustness.assert_clean(shill_ratings.head(10))
 """
     )
-    result.assert_outcomes(passed=len(pytest_plugin.ATTACKS) + 1, failed=2)
-    assert set(pytest_plugin.ATTACKS) == set(shilltest.attacks.BY_NAME)
+    result.assert_outcomes(passed=12, failed=2)
+    assert set(pytest_plugin.ATTACKS) == set(shilltest.attacks.BY_NAME) - {"auto"}
 
 
 def test_the_baseline_tells_a_weaker_model_from_noise(run, pytester):
@@ -99,7 +107,7 @@ def test_the_baseline_tells_a_weaker_model_from_noise(run, pytester):
     run(BASELINE, "--shilltest-update", model="sturdy").assert_outcomes(passed=2)
     file = pytester.path / "shilltest-baseline.json"
     recorded = file.read_text()
-    assert json.loads(recorded)["format_version"] == 1
+    assert json.loads(recorded)["format_version"] == 2
     run(BASELINE, "--shilltest-seed=9", model="reseeded").assert_outcomes(passed=2)
     weaker = run(BASELINE, model="fragile")
     weaker.assert_outcomes(failed=2)
@@ -112,23 +120,97 @@ def test_the_baseline_tells_a_weaker_model_from_noise(run, pytester):
     assert file.read_text() == recorded
 
 
-@pytest.mark.parametrize("text", ['{"format_version": 2, "checks": {}}', "<<<<<<< HEAD"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"format_version": 3, "checks": {}}',
+        "<<<<<<< HEAD",
+        '{"format_version": 2, "checks": {"t": {"settings": {"seed": 0}, "cells": {"a": []}}}}',
+    ],
+)
 def test_a_baseline_that_cannot_be_read_is_kept(run, pytester, text):
     file = pytester.makefile(".json", **{"shilltest-baseline": text})
     run(BASELINE, "--shilltest-update").assert_outcomes(failed=2)
     assert file.read_text() == text
 
 
-def test_a_version_1_baseline_opens(run, pytester):
-    settings = {"intent": "push", "targets": None, "n_targets": 3, "users": None, "top_n": 10}
-    entry = {
-        "settings": settings | {"min_item_ratings": 5, "seed": 0},
-        "cells": {"average at 10%": {"targets": ["1", "2", "3"], "hit_ratio": [0, 0, 0]}},
-    }
-    document = {"format_version": 1, "checks": {"test_downstream.py::test_it[push]": entry}}
-    pytester.makefile(".json", **{"shilltest-baseline": json.dumps(document)})
-    run(BASELINE, "-k", "push", model="sturdy").assert_outcomes(passed=1, deselected=1)
-    run(BASELINE, "-k", "push", model="fragile").assert_outcomes(failed=1, deselected=1)
+STORED = """
+def test_it(robustness, shill_ratings):
+    robustness.assert_no_regression(model, shill_ratings, sizes=0.1, repeats=2)
+def test_other(robustness, shill_ratings):
+    options = dict(attacks="average", sizes=9, repeats=2, targets=[3, 200], intent="nuke")
+    robustness.assert_no_regression(model, shill_ratings, **options)
+"""
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_baseline_opens_and_is_enforced(run, pytester, version):
+    stored = Path(__file__).parents[1] / "stored" / f"baseline-{version}.json"
+    shutil.copy(stored, pytester.path / "shilltest-baseline.json")
+    same = run(STORED, model="sturdy")
+    same.assert_outcomes(passed=2)
+    same.stdout.fnmatch_lines(["*Not yet recorded: auto at 10%."])
+    # Recording one check converts the file, and the other is still enforced.
+    run(STORED, "--shilltest-update", "-k", "other", model="sturdy")
+    weaker = run(STORED, "-k", "test_it", model="fragile")
+    weaker.stdout.fnmatch_lines(["*over the limit*baseline*"])
+
+
+CHANGING = """
+def test_it(robustness, shill_ratings):
+    robustness.assert_no_regression(model, {}, attacks="average", sizes=0.1, repeats={})
+"""
+
+
+@pytest.mark.parametrize(
+    ("data", "repeats"),
+    [("shill_ratings", 3), ("shill_ratings", 7), ("shill_ratings[40:]", 5)],
+)
+def test_other_repeats_or_ratings_are_compared_like_with_like(run, data, repeats):
+    run(CHANGING.format("shill_ratings", 5), "--shilltest-update", model="damped 60")
+    run(CHANGING.format(data, repeats), model="damped 60").assert_outcomes(passed=1)
+    weaker = run(CHANGING.format(data, repeats), model="damped 25")
+    weaker.stdout.fnmatch_lines(["*gain in hit ratio is*over the limit*baseline*"])
+
+
+def test_a_weaker_attack_or_a_missing_target_does_not_fit_the_baseline(run, pytester):
+    run(CHANGING.format("shill_ratings", 2), "--shilltest-update")
+    softer = CHANGING.replace('"average"', '__import__("shilltest").attacks.Average(steps_in=2)')
+    run(softer.format("shill_ratings", 2)).stdout.fnmatch_lines(["*it has the attack Average()*"])
+    checks = json.loads((pytester.path / "shilltest-baseline.json").read_text())["checks"]
+    (target,) = checks["test_downstream.py::test_it"]["cells"]["average at 10%"][0]["targets"]
+    gone = run(CHANGING.format(f"shill_ratings.query('item != {target}')", 2))
+    gone.stdout.fnmatch_lines([f"*its target '{target}' is no longer in the ratings*"])
+
+
+def test_xdist_groups_keep_their_entry_and_a_lost_one_is_reported(run):
+    body = """
+@pytest.mark.xdist_group("slow")
+def test_it(robustness, shill_ratings):
+    robustness.assert_robust(model, shill_ratings, max_hit_ratio=1, **SWEEP)
+"""
+    run(body, "--shilltest-update", model="damped 60").assert_outcomes(passed=1)
+    grouped = ("-n1", "--dist", "loadgroup")
+    run(body, *grouped, model="damped 25").stdout.fnmatch_lines(["*over the limit*baseline*"])
+    renamed = run(body.replace("test_it", "test_renamed"), model="damped 25")
+    renamed.stdout.fnmatch_lines(["*no entry for it, so only its limits were checked*"])
+
+
+def test_it_needs_nothing_that_old_pytests_lack(pytester):
+    """pytest 6 has no StashKey, and its pluggy no `wrapper`."""
+    pytester.makepyfile("def test_unrelated(): pass")
+    script = (
+        "import sys, pytest\n"
+        "new, mark = dict(vars(pytest)), pytest.hookimpl\n"
+        "del pytest.StashKey, pytest.Config, pytest.Parser, pytest.TestReport\n"
+        "pytest.hookimpl = lambda *f, hookwrapper=False: mark(*f, hookwrapper=hookwrapper)\n"
+        "import shilltest.pytest_plugin\n"
+        "vars(pytest).update(new)\n"
+        "sys.exit(pytest.main(['-p', 'shilltest.pytest_plugin']))"
+    )
+    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    ran = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True)
+    assert ran.returncode == 0, ran.stderr
 
 
 def test_under_xdist(run, pytester):

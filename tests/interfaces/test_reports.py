@@ -55,7 +55,8 @@ def test_notebooks_and_plots(stressed, audited):
         assert "<img src=x" not in result._repr_html_()
         assert result.plot()._repr_png_().startswith(b"\x89PNG")
     line = stressed.plot().axes[0].lines[0]
-    assert line.get_ydata().tolist() == stressed.summary["hit_ratio"][:2].tolist()
+    worst = stressed.by_target.groupby(["attack", "size"], sort=False)["hit_ratio"].max()
+    assert line.get_ydata().tolist() == worst[:2].tolist()
 
 
 def test_a_report_never_replaces_its_input(ratings, tmp_path):

@@ -11,7 +11,7 @@ from shilltest.evaluation.measuring.census import Census
 from shilltest.evaluation.measuring.metrics import Snapshot
 from shilltest.evaluation.measuring.view import Targets, View
 from shilltest.models import Scorer, ranking
-from shilltest.models.scoring import score_block
+from shilltest.models.blocks import score_block
 from shilltest.ratings import IndexedRatings
 from shilltest.ratings.ids import find_ids
 

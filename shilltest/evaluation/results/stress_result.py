@@ -9,7 +9,7 @@ import pandas as pd
 
 from shilltest.errors import InputError
 from shilltest.evaluation.results import stress_sections
-from shilltest.evaluation.results.limits import Breach, check_limits, find_breaches
+from shilltest.evaluation.results.gates import Breach, check_limits, find_breaches
 from shilltest.evaluation.results.stress_verdict import StressVerdict
 from shilltest.evaluation.results.summary import BY_TARGET, summarize, worst_targets
 from shilltest.reports import Chart, Result, Section

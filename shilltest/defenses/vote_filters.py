@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shilltest.defenses.base import Defense
-from shilltest.defenses.rows import lots, places, with_values, without
+from shilltest.defenses.editing import lots, places, with_values, without
 from shilltest.errors import InputError, require_between, require_count, unknown
 from shilltest.ratings import IndexedRatings
 
@@ -40,7 +40,8 @@ class Trim(Defense):
     """Drops each item's `votes` most favorable votes, so that the first fakes count for nothing.
 
     Favorable means far above the account's own mean; among equals, from the shortest profile.
-    `side` is "high" against pushes, "low" against nukes, or "both". An item keeps one vote.
+    `side` is "high" against pushes, "low" against nukes, or "both". At most half of an
+    item's votes go.
     """
 
     votes: int = 10
@@ -55,7 +56,7 @@ class Trim(Defense):
         leaning = data.positions - data.mean_by_user(data.positions)[data.user_codes]
         ties = data.user_counts[data.user_codes], lots(data, seed)
         signs = {"high": [-1], "low": [1], "both": [-1, 1]}[self.side]
-        most = np.minimum(self.votes, (data.item_counts - 1) // len(signs))[data.item_codes]
+        most = np.minimum(self.votes, data.item_counts // (2 * len(signs)))[data.item_codes]
         beyond = [places(data.item_codes, sign * leaning, *ties) < most for sign in signs]
         return without(data, np.any(beyond, axis=0))
 

@@ -8,7 +8,7 @@ from shilltest.text import size_text
 
 
 @dataclass(repr=False, eq=False)
-class Findings:
+class Measurements:
     """All values are means across repeats."""
 
     detection: pd.DataFrame

@@ -12,7 +12,7 @@ from shilltest.pytest_plugin.baseline_file import BaselineFile
 from shilltest.text import printable
 
 
-class Findings:
+class Recorder:
     def __init__(self, config: pytest.Config) -> None:
         self.seed: int = config.getoption("shilltest_seed")
         self.updating: bool = config.getoption("shilltest_update")

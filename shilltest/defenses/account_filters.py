@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shilltest.defenses.base import Defense
-from shilltest.defenses.rows import lots, places, shuffled, without
+from shilltest.defenses.editing import lots, places, shuffled, without
 from shilltest.errors import InputError, ShilltestWarning, require_between, require_count
 from shilltest.ratings import IndexedRatings
 
@@ -35,7 +35,7 @@ class Audit(Defense):
                 stacklevel=1,
             )
             return data
-        return without(data, data.users.isin(mixed.users[flagged])[data.user_codes])
+        return without(data, flagged[mixed.users.get_indexer(data.users)][data.user_codes])
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,91 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+import surprise
+
+import shilltest
+from shilltest import attacks, breaking_point, defenses, harden, stress
+from shilltest.testing import RecommenderContract
+from toys import ItemMeans, Popularity
+
+OPTIONS = {"attack": "average", "repeats": 2, "n_jobs": 1}
+
+
+@pytest.fixture(scope="module")
+def hardened(ratings):
+    candidates = [defenses.Shrink(40), defenses.Shrink(1), defenses.Trim(8), lambda rows: rows]
+    return harden(
+        surprise.KNNWithMeans(), ratings, defenses=candidates, min_coverage=0.6, **OPTIONS
+    )
+
+
+def test_the_most_robust_candidate_within_the_limits_wins(hardened):
+    table = hardened.table
+    assert table.index.tolist() == [
+        *(
+            "none",
+            "Shrink(support=40)",
+            "Shrink(support=1)",
+            "Trim(votes=8, side='high')",
+            "<lambda>",
+        )
+    ]
+    assert table.loc["none"].equals(table.loc["<lambda>"])
+    kept = table[["ndcg", "coverage"]] / table.loc["none", ["ndcg", "coverage"]]
+    assert table["eligible"].equals((kept["ndcg"] >= 0.98) & (kept["coverage"] >= 0.6))
+    assert hardened.best == table.query("eligible")["n_fakes_choosing"].idxmax() != "none"
+    assert not {*hardened.targets["choosing"]} & {*hardened.targets["reporting"]}
+    best, plain = table["n_fakes"][[hardened.best, "none"]]
+    assert f"takes {best:.0f} fake accounts" in hardened.verdict
+    assert f"against {plain:.0f} without" in hardened.verdict
+    assert json.loads(hardened.to_json(), parse_constant=pytest.fail)["best"] == hardened.best
+    assert len(hardened.plot().axes) == 2
+
+
+def test_its_numbers_are_those_of_breaking_point_and_stress(ratings, hardened):
+    row = hardened.table.loc[hardened.best]
+    found = breaking_point(hardened.model, ratings, **OPTIONS).n_fakes
+    assert row["n_fakes"] == pytest.approx(found, rel=0.11)
+    clean = stress(hardened.model, ratings, attacks="average", sizes=1, repeats=2, holdout=0.2)
+    expected = clean.summary[["ndcg_before", "rmse_before"]].iloc[0].tolist()
+    assert row[["ndcg", "rmse"]].tolist() == pytest.approx(expected)
+
+
+def test_the_model_pickles_and_the_printed_lines_build_it(ratings, hardened):
+    names = {"model": surprise.KNNWithMeans(), "ratings": ratings, "user": 7}
+    exec(hardened.code, names)
+    served = pickle.loads(pickle.dumps(hardened.model)).fit(ratings).recommend(7)
+    assert served == names["scorer"].recommend(7)
+    assert len(served) == 10
+    assert f"defense = defenses.{hardened.best}" in repr(hardened)
+
+
+def test_if_nothing_helps_it_says_so(ratings):
+    candidates = {"same": lambda rows: rows, "best sellers": Popularity, "broken": lambda r: None}
+    result = harden(ItemMeans(), ratings, defenses=candidates, min_coverage=2, **OPTIONS)
+    assert result.best == "none"
+    assert result.verdict.startswith("Nothing that was tried helps")
+    assert "best sellers takes" in result.verdict
+    assert any(note.startswith("broken was left out") for note in result.notes)
+    assert result.model.fit(ratings).recommend(7)
+
+
+def test_the_default_candidates_suit_the_data_and_face_the_search():
+    data = shilltest.synthetic_ratings(60, 80, 1200).drop(columns="timestamp")
+    data = data.assign(ip=data["user"] * 7, country=data["user"] % 2)
+    result = harden(ItemMeans(), data, attack=attacks.Auto(budget=2), repeats=1, n_jobs=1)
+    names = " ".join(result.table.index)
+    assert all(name in names for name in ("Shrink", "Trim", "Cap", "Audit", "OneVote(column='ip')"))
+    assert not any(name in names for name in ("Alerts", "Probation", "country"))
+    assert np.isfinite(result.table["n_fakes"]["none"])
+
+
+class TestTheHardenedModel(RecommenderContract):
+    @pytest.fixture(autouse=True)
+    def _take(self, hardened):
+        self.model = hardened.model
+
+    def make_model(self):
+        return self.model
