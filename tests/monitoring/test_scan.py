@@ -100,6 +100,14 @@ def test_many_targets_do_not_hide_each_other():
     assert alerts <= {(item, "nuke") for item in targets}
 
 
+def test_a_site_that_is_attacked_often_does_not_get_used_to_it():
+    frame = site()
+    days = {liked_item(frame, place): day for place, day in enumerate(range(693, 100, -30))}
+    bombs = [votes(frame, item, [1, 2], 12, day, seed=day) for item, day in days.items()]
+    assert sorted(found(joined(frame, *bombs))) == [(item, "nuke") for item in sorted(days)]
+    assert found(joined(frame, *bombs), LAST_WEEK) == [(liked_item(frame), "nuke")]
+
+
 def release(frame, day, seed):
     previews = votes(frame, 999, [3, 4, 5], 3, day - 2, 2, seed=seed)
     fans = votes(joined(frame, previews), 999, [4, 5], 200, day, seed=seed)

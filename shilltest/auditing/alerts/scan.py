@@ -15,12 +15,15 @@ from shilltest.auditing.alerts.periods import (
     Periods,
     grid,
 )
+from shilltest.auditing.alerts.standards import (
+    SURGE_TAILS,
+    Scoring,
+    by_chance,
+    calibrate,
+    false_alarms,
+)
 from shilltest.auditing.alerts.timeline import Timeline
-from shilltest.errors import require_between
 
-_BLOCKS, _LIVELY = 16, 0.75
-_SURGE_TAILS = (16, 12, 8, 6, 5, 4, 3, 2.5, 2, 1.5)
-_FEWEST_TRIES = 1_000
 _WORTH_KEEPING = 4.0  # nats
 _WORTH_REFINING = 0.65  # of the bar
 _MOST_HISTORY = 2_000_000  # votes before `since` that are scanned to learn what is usual
@@ -39,11 +42,6 @@ class Detection(NamedTuple):
     baseline: Baseline
 
 
-def false_alarms(sensitivity: float) -> float:
-    """The alerts that a run on untouched ratings is allowed, on average."""
-    return 0.02 * 50 ** (2 * require_between("sensitivity", sensitivity, 0, 1) - 1)
-
-
 def scan(timeline: Timeline, sensitivity: float, since: float | None = None) -> list[Detection]:
     """The alerts of the whole history, or from `since` on."""
     allowed = false_alarms(sensitivity)
@@ -59,8 +57,8 @@ def scan(timeline: Timeline, sensitivity: float, since: float | None = None) -> 
     if not parts:
         return []
     periods = Periods.joined(parts)
-    scoring = _calibrate(timeline, periods, history)
-    chance = np.log(max(len(timeline) - judged_from, _FEWEST_TRIES))
+    scoring = calibrate(timeline, periods, history)
+    chance = by_chance(len(timeline) - judged_from)
     bar = chance - np.log(allowed)
     search = _Search(baseline, scoring, bar, chance, judged_from)
     periods = periods[scoring(periods).max(axis=0) >= _WORTH_REFINING * bar]
@@ -72,51 +70,14 @@ def scan(timeline: Timeline, sensitivity: float, since: float | None = None) -> 
 
 
 def _promising(periods: Periods) -> Periods:
-    at_most = periods.lean.max(axis=0) + periods.who + periods.surge(_SURGE_TAILS[0])
+    at_most = periods.lean.max(axis=0) + periods.who + periods.surge(SURGE_TAILS[0])
     return periods[at_most >= _WORTH_KEEPING]
-
-
-@dataclass(frozen=True)
-class _Scoring:
-    """Evidence by this site's standards: `tail` says how freely its items surge, and `inflation`,
-    with a row an intent, by how much its ordinary evidence exceeds that of chance."""
-
-    has_stars: bool
-    tail: float
-    inflation: np.ndarray | float = 1.0
-
-    def __call__(self, periods: Periods) -> np.ndarray:
-        return periods.evidence(self.tail, self.has_stars) / self.inflation
-
-
-def _calibrate(timeline: Timeline, periods: Periods, history: range) -> _Scoring:
-    """Cut the history into blocks of equal traffic, and go by a lively block's record.
-
-    Attacks in up to a quarter of the blocks, on any number of items, do not hide themselves.
-    """
-    periods = periods[timeline.closes[periods.ends - 1] <= history.stop]
-    items = timeline.items[periods.starts]
-    blocks = (timeline.opens[periods.starts] - history.start) / max(len(history), 1) * _BLOCKS
-
-    def record(evidence: np.ndarray) -> float:
-        best = np.zeros(timeline.data.n_items)
-        np.maximum.at(best, items, evidence)
-        once = evidence == best[items]  # a long campaign must not count in several blocks
-        records = np.zeros(_BLOCKS)
-        np.maximum.at(records, blocks[once].astype(int), evidence[once])
-        return float(np.quantile(records, _LIVELY, method="lower"))
-
-    in_theory = np.log(max(len(history) / _BLOCKS, _FEWEST_TRIES))
-    fitting = (tail for tail in _SURGE_TAILS if record(periods.surge(tail)) <= in_theory)
-    tail = next(fitting, _SURGE_TAILS[-1])
-    records = np.array([[record(row)] for row in periods.evidence(tail, timeline.has_stars)])
-    return _Scoring(timeline.has_stars, tail, np.maximum(records / in_theory, 1))
 
 
 @dataclass(frozen=True)
 class _Search:
     baseline: Baseline
-    scoring: _Scoring
+    scoring: Scoring
     bar: float
     chance: float
     judged_from: int
