@@ -118,14 +118,14 @@ def _on_one_thread(name: str) -> Any:
     return library_model(name, {"num_threads": 1} if name.startswith("implicit:") else {})
 
 
-def _own_fit_seconds(name: str, ratings: pd.DataFrame) -> float:
+def _own_fit_seconds(name: str, ratings: pd.DataFrame, repeats: int = 2) -> float:
     if not name.startswith("implicit:"):
-        return seconds(partial(_on_one_thread(name).fit, trainset_of(ratings)), 2)
+        return seconds(partial(_on_one_thread(name).fit, trainset_of(ratings)), repeats)
     liked = ratings[ratings["rating"] >= 4]
     rows, columns = (pd.factorize(liked[role])[0] for role in ("user", "item"))
     matrix = csr_matrix((np.ones(len(liked)), (rows, columns)))
     with threadpool_limits(1, "blas"), warnings.catch_warnings(action="ignore"):
-        return seconds(lambda: _on_one_thread(name).fit(matrix, show_progress=False), 2)
+        return seconds(lambda: _on_one_thread(name).fit(matrix, show_progress=False), repeats)
 
 
 def large_catalog(_: pd.DataFrame) -> Iterator[Row]:
@@ -137,7 +137,7 @@ def large_catalog(_: pd.DataFrame) -> Iterator[Row]:
     ratings.loc[::5, "rating"] = 1.0
     sweep = {"attacks": "random", "sizes": 0.01, "min_item_ratings": 1}
     for name in "implicit:als", "implicit:bm25":
-        own = _own_fit_seconds(name, ratings)
+        own = _own_fit_seconds(name, ratings, 1)
         tracemalloc.start()
         trial = trial_seconds(_on_one_thread(name), ratings, **sweep) / 2
         peak = tracemalloc.get_traced_memory()[1] / 1e9

@@ -1,7 +1,9 @@
 """Copying, checking and fitting Surprise algorithms."""
 
+import gc
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -175,9 +177,13 @@ class SurpriseAdapter(Adapter):
         stock = type(model) in self.models().values()
         before = getattr(model, "_fitted_on", _FittedOn(_scale_of(data)))
         spelled = data if stock else before.spell(data)
-        trainset = build_trainset(spelled, before.scale, stock)
         pair = partial(PairedRandom, data=data, pairing=pairing, order=("users", "items"))
-        with paired_starts(_RANDOM_MODULES, "get_rng", pair), banded_similarities():
+        with (
+            paired_starts(_RANDOM_MODULES, "get_rng", pair),
+            banded_similarities(),
+            _without_collections() if stock else nullcontext(),
+        ):
+            trainset = build_trainset(spelled, before.scale, stock)
             model.fit(trainset)
         _require_finite(model)
         # A subclass may fit on a trainset of its own, which has other inner ids.
@@ -191,6 +197,18 @@ class SurpriseAdapter(Adapter):
 
     def _has_stock_similarity(self) -> bool:
         return type(self.template).compute_similarities is surprise.AlgoBase.compute_similarities
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A stock fit leaves no cycles, but its many lists would set off searches for them."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _scale_of(data: IndexedRatings) -> tuple[float, float]:

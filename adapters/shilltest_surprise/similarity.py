@@ -9,7 +9,8 @@ Each of them loops as
 
 and afterwards reads only the cells with xi < xj. So the outer loop gets one band of xi at a time,
 whose rows stay in the processor's cache, and the inner loop gets only the xj of that band and
-above. Each cell that is read still gets the same terms in the same order: no bit changes.
+above. The x are renumbered so that those with the most ratings, whose cells get the most terms,
+lie together. Each cell that is read still gets the same terms in the same order: no bit changes.
 """
 
 from collections.abc import Callable, Iterator
@@ -27,7 +28,7 @@ from surprise.prediction_algorithms import algo_base
 from shilltest.models.isolation import replaced
 from shilltest.ratings import IndexedRatings
 from shilltest.ratings.scale import Scale
-from shilltest_surprise.trainset import Pair, RatingLists, build_trainset, is_as_built, stable_order
+from shilltest_surprise.trainset import Rows, as_pairs, build_trainset, is_as_built, stable_order
 
 _BAND = 64
 _NAMES = ("msd", "cosine", "pearson", "pearson_baseline")
@@ -41,40 +42,52 @@ def banded_similarities() -> AbstractContextManager[None]:
 
 
 def _compute(function: Callable[..., Any], name: str, n_x: int, yr: Any, *rest: Any) -> np.ndarray:
-    fits = n_x > _BAND and _loops_as_described(name) and is_as_built(yr)
-    return function(n_x, _Bands(yr, _BAND) if fits else yr, *rest)
+    if n_x > _BAND and _loops_as_described(name) and is_as_built(yr):
+        return _in_bands(function, _BAND, n_x, yr.rows, *rest)
+    return function(n_x, yr, *rest)
+
+
+def _in_bands(function: Callable[..., Any], band: int, n_x: int, rows: Rows, *rest: Any) -> Any:
+    by_count = np.argsort(np.bincount(rows.others, minlength=n_x), kind="stable")
+    numbers = np.argsort(by_count).astype(np.int32)
+    if len(rest) > 2:  # pearson_baseline's min_support, global_mean, x_biases, ...
+        rest = (*rest[:2], rest[2][by_count], *rest[3:])
+    sim = function(n_x, _Bands(rows._replace(others=numbers[rows.others]), band), *rest)
+    return sim.take(numbers, axis=0).take(numbers, axis=1, out=sim, mode="clip")
 
 
 class _Bands:
     """Stands in for `yr`."""
 
-    def __init__(self, lists: RatingLists, band: int) -> None:
-        self._lists, self._band = lists, band
+    def __init__(self, rows: Rows, band: int) -> None:
+        self._rows, self._band = rows, band
 
     def items(self) -> Iterator[tuple[int, Any]]:
-        starts, xs, _ = self._lists.rows
-        ys = np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
-        bands = (xs.max() - xs) // self._band
-        order = stable_order(xs.max() - xs)
+        starts, xs, ratings = self._rows
+        n_y, from_top = len(starts) - 1, xs.max() - xs
+        ys, bands = (
+            np.repeat(np.arange(n_y, dtype=np.int32), np.diff(starts)),
+            from_top // self._band,
+        )
+        order = stable_order(from_top)
         for key in ys, bands:
             order = order[stable_order(key[order])]
-        pairs, ys, bands = self._lists.pairs[order].tolist(), ys[order], bands[order]
+        pairs, ys, bands = as_pairs(xs, ratings)[order], ys[order], bands[order]
         firsts = np.flatnonzero(np.diff(ys, prepend=-1) | np.diff(bands, prepend=-1))
-        so_far: list[list[Pair]] = [[] for _ in self._lists]
-        turns: list[list[Pair]] = []
+        edges, owners = pairwise([*firsts.tolist(), len(pairs)]), ys[firsts]
+        outers = np.fromiter((pairs[start:end].tolist() for start, end in edges), object)
+        inners = np.fromiter(([] for _ in range(n_y)), object)
+        # What the loops run over, in turn: an outer list, then the inner one for each of its pairs.
+        turns = np.insert(inners[ys], firsts, outers).tolist()
 
         class Ratings:
-            # Each loop over it gets the next of `turns`, with no Python code in between.
-            __iter__ = map(iter, iter(turns.pop, None)).__next__
+            __iter__ = map(iter, turns).__next__  # no Python code runs between the loops
 
         y_ratings = Ratings()
-        edges = pairwise([*firsts.tolist(), len(pairs)])
-        for y, (start, end) in zip(ys[firsts].tolist(), edges, strict=True):
-            outer, inner = pairs[start:end], so_far[y]
+        for y, inner, outer in zip(owners.tolist(), inners[owners], outers, strict=True):
             inner += outer
-            turns += [inner] * (end - start)
-            turns.append(outer)
             yield y, y_ratings
+        turns.clear()  # a class lives until the next garbage collection
 
 
 @cache
@@ -84,11 +97,9 @@ def _loops_as_described(name: str) -> bool:
     users, items = np.divmod(rng.permutation(100)[:70], 10)
     frame = pd.DataFrame({"user": users, "item": items, "rating": rng.uniform(1, 5, 70)})
     yr = build_trainset(IndexedRatings.of(frame, Scale(1, 5)), (1, 5), True).ir
-    biases = (3.0, rng.random(10), rng.random(10)) if name == "pearson_baseline" else ()
+    rest = (1, 3.0, rng.random(10), rng.random(10)) if name == "pearson_baseline" else (1,)
+    function = getattr(similarities, name)
     try:
-        plain, banded = (
-            getattr(similarities, name)(10, y, 1, *biases) for y in (yr, _Bands(yr, 3))
-        )
+        return np.array_equal(function(10, yr, *rest), _in_bands(function, 3, 10, yr.rows, *rest))
     except Exception:
         return False
-    return np.array_equal(plain, banded)

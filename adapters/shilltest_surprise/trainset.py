@@ -33,9 +33,8 @@ class RatingLists(defaultdict[int, list[Pair]]):
 
 def build_trainset(data: IndexedRatings, scale: tuple[float, float], stock_only: bool) -> Trainset:
     """What `Dataset.load_from_df(...).build_full_trainset()` gives, without a loop over rows."""
-    levels = pd.factorize(data.values)
-    by_user = _rating_lists(data.user_codes, data.user_counts, data.item_codes, *levels)
-    by_item = _rating_lists(data.item_codes, data.item_counts, data.user_codes, *levels)
+    by_user = _rating_lists(data.user_codes, data.user_counts, data.item_codes, data.values)
+    by_item = _rating_lists(data.item_codes, data.item_counts, data.user_codes, data.values)
     by_user.stock_only = by_item.stock_only = stock_only
     trainset = Trainset(
         by_user,
@@ -53,16 +52,22 @@ def build_trainset(data: IndexedRatings, scale: tuple[float, float], stock_only:
 
 
 def _rating_lists(
-    owners: np.ndarray,
-    counts: np.ndarray,
-    others: np.ndarray,
-    level_codes: np.ndarray,
-    levels: np.ndarray,
+    owners: np.ndarray, counts: np.ndarray, others: np.ndarray, ratings: np.ndarray
 ) -> RatingLists:
-    order = stable_order(owners)
-    others, level_codes = others[order], level_codes[order]
-    # Equal pairs share one tuple. That saves making them, and Surprise's own loops run
-    # faster because the few tuples stay in the processor's cache.
+    order, lists = stable_order(owners), RatingLists(list)
+    lists.rows = Rows(np.concatenate([[0], np.cumsum(counts)]), others[order], ratings[order])
+    lists.pairs = as_pairs(lists.rows.others, lists.rows.ratings)
+    lists.update(enumerate(_split(lists)))
+    return lists
+
+
+def as_pairs(others: np.ndarray, ratings: np.ndarray) -> np.ndarray:
+    """An array of tuples, in which equal pairs share one.
+
+    That saves making them, and Surprise's own loops run faster because the few tuples stay in
+    the processor's cache.
+    """
+    level_codes, levels = pd.factorize(ratings)
     pair_codes = others.astype(np.int64) * len(levels) + level_codes
     if (n_pairs := len(levels) * (int(others.max()) + 1)) <= len(others):
         pairs = np.arange(n_pairs)
@@ -71,11 +76,7 @@ def _rating_lists(
     other_objects = np.arange(others.max() + 1).astype(object)[pairs // len(levels)]
     level_objects = levels.astype(object)[pairs % len(levels)]
     tuples = zip(other_objects.tolist(), level_objects.tolist(), strict=True)
-    lists = RatingLists(list)
-    lists.rows = Rows(np.concatenate([[0], np.cumsum(counts)]), others, levels[level_codes])
-    lists.pairs = np.fromiter(tuples, object, len(pairs)).take(pair_codes)
-    lists.update(enumerate(_split(lists)))
-    return lists
+    return np.fromiter(tuples, object, len(pairs))[pair_codes]
 
 
 def _split(lists: RatingLists) -> list[list[Pair]]:
