@@ -28,7 +28,14 @@ from surprise.prediction_algorithms import algo_base
 from shilltest.models.isolation import replaced
 from shilltest.ratings import IndexedRatings
 from shilltest.ratings.scale import Scale
-from shilltest_surprise.trainset import Rows, as_pairs, build_trainset, is_as_built, stable_order
+from shilltest_surprise.trainset import (
+    Pair,
+    Rows,
+    as_pairs,
+    build_trainset,
+    is_as_built,
+    stable_order,
+)
 
 _BAND = 64
 _NAMES = ("msd", "cosine", "pearson", "pearson_baseline")
@@ -64,28 +71,23 @@ class _Bands:
 
     def items(self) -> Iterator[tuple[int, Any]]:
         starts, xs, ratings = self._rows
-        n_y, from_top = len(starts) - 1, xs.max() - xs
-        ys, bands = (
-            np.repeat(np.arange(n_y, dtype=np.int32), np.diff(starts)),
-            from_top // self._band,
-        )
-        order = stable_order(from_top)
-        for key in ys, bands:
-            order = order[stable_order(key[order])]
-        pairs, ys, bands = as_pairs(xs, ratings)[order], ys[order], bands[order]
-        firsts = np.flatnonzero(np.diff(ys, prepend=-1) | np.diff(bands, prepend=-1))
-        edges, owners = pairwise([*firsts.tolist(), len(pairs)]), ys[firsts]
-        outers = np.fromiter((pairs[start:end].tolist() for start, end in edges), object)
-        inners = np.fromiter(([] for _ in range(n_y)), object)
+        bands = (xs.max() - xs) // self._band
+        order, n_y = stable_order(bands), len(starts) - 1
+        ys = np.repeat(np.arange(n_y, dtype=np.int32), np.diff(starts))[order]
+        firsts = np.flatnonzero(np.diff(ys, prepend=-1) | np.diff(bands[order], prepend=-1))
+        pairs, owners = as_pairs(xs[order], ratings[order]), ys[firsts].tolist()
+        outers = [pairs[start:end] for start, end in pairwise([*firsts.tolist(), len(pairs)])]
+        inners: list[list[Pair]] = [[] for _ in range(n_y)]
         # What the loops run over, in turn: an outer list, then the inner one for each of its pairs.
-        turns = np.insert(inners[ys], firsts, outers).tolist()
+        places = np.insert(ys, firsts, np.arange(n_y, n_y + len(outers)))
+        turns = np.fromiter(inners + outers, object).take(places).tolist()
 
         class Ratings:
             __iter__ = map(iter, turns).__next__  # no Python code runs between the loops
 
         y_ratings = Ratings()
-        for y, inner, outer in zip(owners.tolist(), inners[owners], outers, strict=True):
-            inner += outer
+        for y, outer in zip(owners, outers, strict=True):
+            inners[y] += outer
             yield y, y_ratings
         turns.clear()  # a class lives until the next garbage collection
 

@@ -25,7 +25,7 @@ class RatingLists(defaultdict[int, list[Pair]]):
     """A trainset's `ur` or `ir`, which remembers the arrays that it was made from."""
 
     rows: Rows
-    pairs: np.ndarray
+    pairs: list[Pair]
     """All tuples, in the order of `rows`."""
     stock_only: bool
     """Whether only Surprise's own code, which changes no list, will see them."""
@@ -61,8 +61,8 @@ def _rating_lists(
     return lists
 
 
-def as_pairs(others: np.ndarray, ratings: np.ndarray) -> np.ndarray:
-    """An array of tuples, in which equal pairs share one.
+def as_pairs(others: np.ndarray, ratings: np.ndarray) -> list[Pair]:
+    """Tuples, in which equal pairs share one.
 
     That saves making them, and Surprise's own loops run faster because the few tuples stay in
     the processor's cache.
@@ -76,11 +76,11 @@ def as_pairs(others: np.ndarray, ratings: np.ndarray) -> np.ndarray:
     other_objects = np.arange(others.max() + 1).astype(object)[pairs // len(levels)]
     level_objects = levels.astype(object)[pairs % len(levels)]
     tuples = zip(other_objects.tolist(), level_objects.tolist(), strict=True)
-    return np.fromiter(tuples, object, len(pairs))[pair_codes]
+    return np.fromiter(tuples, object, len(pairs)).take(pair_codes).tolist()
 
 
 def _split(lists: RatingLists) -> list[list[Pair]]:
-    return [lists.pairs[start:end].tolist() for start, end in pairwise(lists.rows.starts.tolist())]
+    return [lists.pairs[start:end] for start, end in pairwise(lists.rows.starts.tolist())]
 
 
 def stable_order(numbers: np.ndarray) -> np.ndarray:
