@@ -12,8 +12,9 @@ class Lead:
     `surprise` is minus the log of the chance of that, for one vote picked beforehand.
     If the `users` were picked by how they rated, `peers` are all the accounts that would have
     been picked with any rating: a motive is judged on those. `odd` says that the profiles are
-    suspect in themselves, and not only for what they share. With `log_odds` for every user,
-    the signal has settled the membership and the dissent, and only a target is still needed.
+    suspect in themselves, and not only for what they share. `only` masks those who may be
+    members. With `log_odds` for every user, the signal has settled the membership and the
+    dissent, and only a target is still needed.
     """
 
     surprise: float
@@ -21,6 +22,7 @@ class Lead:
     items: np.ndarray
     peers: np.ndarray | None = None
     odd: bool = False
+    only: np.ndarray | None = None
     log_odds: np.ndarray | None = None
 
 

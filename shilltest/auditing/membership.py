@@ -41,6 +41,8 @@ def grow(
     weights = votes.mask(lead.users).astype(float)
     design = np.column_stack([np.ones(votes.n_users), traits])
     found, doubts = None, np.clip(-scores / 2 - 1, 0, _DOUBT)
+    if lead.only is not None:
+        doubts[~lead.only] = np.inf
     for _ in range(_ROUNDS):
         rows = votes.rows_of_users(np.flatnonzero(weights))
         cast = votes.count(rows, weights[votes.user_codes[rows]])

@@ -103,10 +103,9 @@ def motive_odds(opinions: Opinions, settings: AuditSettings, odd: bool) -> float
     moved = moved_items(opinions, settings)
     if not moved.any():
         return -np.inf
-    if opinions.votes.scale.counts:
-        # Ordinary profiles that share a list may be a class, or newcomers who were shown it.
-        if odd or (_bare(opinions) and opinions.typical_lift < _LEAST_LIFT):
-            return np.inf
+    # Ordinary profiles that share a list may be a class, or newcomers who were shown it.
+    if opinions.votes.scale.counts and (odd or _bare(opinions)):
+        return np.inf
     # Kind accounts, and fans, agree on many items without conspiring, so that counts as chance.
     # Odd profiles get no such excuse for a single vote: the habit may be part of the script.
     allowing = _dissent(opinions, allow_habits=True)
@@ -219,8 +218,9 @@ def _lifted(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
 
 
 def _bare(opinions: Opinions) -> bool:
-    """Whether the shared items are most of what the accounts have."""
-    return bool(2 * opinions.sizes[0].sum() > opinions.votes.user_counts[opinions.users].sum())
+    """Whether the accounts have little but the shared items, and hardly move most of those."""
+    n_ratings = opinions.votes.user_counts[opinions.users].sum()
+    return bool(2 * opinions.sizes[0].sum() > n_ratings and opinions.typical_lift < _LEAST_LIFT)
 
 
 def _mean(votes: Votes) -> float:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_expit
 
+from shilltest.auditing.signals.bursts import lifespans
 from shilltest.auditing.signals.choice import list_odds
 from shilltest.auditing.signals.collusion import among_co_raters, criticism_around
 from shilltest.auditing.signals.style import others_means, style_distance
@@ -39,9 +40,9 @@ def marks(votes: Votes) -> Marks:
         plain["extreme ratings"] = extreme = votes.mean_by_user(np.abs(places - 0.5))
         plain["co-raters with extreme ratings"] = among_co_raters(votes, extreme)
         plain["ratings far from others'"] = votes.mean_by_user(np.abs(places - others_means(votes)))
-    if (times := votes.timestamps) is not None:
-        starts = votes.user_starts[:-1]
-        days = (np.fmax.reduceat(times, starts) - np.fmin.reduceat(times, starts)) / 86_400
+    if votes.timestamps is not None:
+        first, last = votes.derived(lifespans)
+        days = (last - first) / 86_400
         plain["a short life"] = -np.log1p(np.nan_to_num(days, nan=np.nanmedian(days)))
 
     oddness = [votes.derived(list_odds)[0], votes.derived(style_distance)]

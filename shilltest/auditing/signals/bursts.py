@@ -16,6 +16,7 @@ from shilltest.compiling import kernel
 _GROWTH = 1.4  # from one length of run to the next
 _LONGEST = 0.3  # of the clock; a large campaign is itself much of the traffic
 _LONGEST_SECONDS = 31 * 86_400  # a longer run is a cohort, or a change of fashion
+_FLEETING = 0.75  # of a run's accounts
 _CROWDED = 3  # times the vote's usual pace, so that most of a run is in excess
 
 
@@ -23,11 +24,12 @@ class Bursts:
     """Scores the surprise of the strongest burst that a profile is part of; 0 outside any.
 
     A run must be both quick and one-sided. A new release draws a crowd, but of mixed opinion;
-    a product that got worse draws one opinion, but no crowd.
+    a product that got worse draws one opinion, but no crowd. Established accounts that rush to
+    one opinion may be a real backlash, so only a run of accounts that came and went is a lead.
     """
 
     name = "burst"
-    description = "A burst of equal ratings in a short time"
+    description = "A burst of equal ratings, by accounts that came and went"
 
     def measure(self, votes: Votes, settings: AuditSettings) -> Evidence:
         scores, leads = np.zeros(votes.n_users), []
@@ -40,13 +42,25 @@ class Bursts:
         # A run can start at any rating and have any length, so there are more runs than votes.
         n_lengths = np.log(votes.item_counts.max() + 1) / np.log(_GROWTH)
         surprises -= max(np.log(len(rows) * n_lengths) - search_cost(votes), 0)
+        born, gone = votes.derived(lifespans)
         for item in np.flatnonzero(surprises >= least_surprise(votes)):
             first, last = runs[item]
             during = votes.user_codes[rows[first : last + 1]]
             users = during[levels[first : last + 1] == levels[first]]
             scores[users] = np.maximum(scores[users], surprises[item])
-            leads.append(Lead(surprises[item], users, np.array([item]), during))
+            start, end = votes.timestamps[rows[[first, last]]]
+            fleeting = (born >= start - _LONGEST_SECONDS) & (gone <= end + _LONGEST_SECONDS)
+            if fleeting[users].mean() >= _FLEETING:
+                users = users[fleeting[users]]
+                leads.append(Lead(surprises[item], users, np.array([item]), during, only=fleeting))
         return Evidence(scores, leads, ())
+
+
+def lifespans(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
+    """Each user's first and last time; NaN for a user with none."""
+    times, starts = votes.timestamps, votes.user_starts[:-1]
+    assert times is not None
+    return np.fmin.reduceat(times, starts), np.fmax.reduceat(times, starts)
 
 
 class Clock(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import block_array
+from scipy.sparse import bmat
 from scipy.sparse.csgraph import connected_components
 
 from shilltest.auditing.groups import Lead
@@ -73,7 +73,7 @@ def _rings(votes: Votes, log_odds: np.ndarray) -> Iterator[Lead]:
         return
     graph = votes.sparse(links).copy()
     graph.eliminate_zeros()
-    parts = connected_components(block_array([[None, graph], [graph.T, None]]), directed=False)[1]
+    parts = connected_components(bmat([[None, graph], [graph.T, None]]), directed=False)[1]
     of_users, of_items = np.split(parts, [votes.n_users])
     for part in np.flatnonzero(np.bincount(of_users) >= _FEWEST_IN_RING):
         items = np.flatnonzero(of_items == part)

@@ -71,11 +71,13 @@ def _shared_dissent(votes: Votes, settings: AuditSettings) -> Iterator[Lead]:
 def _blocks(votes: Votes, settings: AuditSettings, caution: float = 1) -> Iterator[Lead]:
     """Blocks of accounts and items, grown from the neighborhoods with the highest scores."""
     neighbors, scores = votes.derived(find_neighbors)
-    graph, tried, left = _graph(votes), np.zeros(votes.n_users, dtype=bool), _MOST_TRIED
-    for user in np.argsort(-scores, kind="stable")[: (scores > 0).sum()]:
-        start = np.append(neighbors[user], user)
-        if tried[start].mean() > 0.5:
-            continue
+    graph, tried = _graph(votes), np.zeros(votes.n_users, dtype=bool)
+    best = np.argsort(-scores, kind="stable")[: (scores > 0).sum()]
+    starts = np.column_stack([best, neighbors[best]])
+    for _ in range(_MOST_TRIED):
+        if not len(starts := starts[tried[starts].sum(axis=1) <= 2]):
+            return
+        start = starts[0].copy()
         tried[start] = True
         users, items, counts, chance = _grow(graph, start)
         if len(users) >= settings.fewest_members and len(items) >= _FEWEST_ITEMS:
@@ -83,8 +85,6 @@ def _blocks(votes: Votes, settings: AuditSettings, caution: float = 1) -> Iterat
             blocks = _log_choose(votes.n_users, len(users)) + _log_choose(votes.n_items, len(items))
             if (surprise := _surprise(votes, users, items, counts, chance) / caution - blocks) > 0:
                 yield Lead(surprise + search_cost(votes), users, items)
-        if not (left := left - 1):
-            return
 
 
 def _surprise(
