@@ -144,7 +144,7 @@ class _Column:
     def identifying(self) -> np.ndarray | None:
         """Which values point to their accounts, if the column is one of identifiers."""
         known, filled = self.lookalikes.known, self.codes >= 0
-        if self.goes_with != "user" or not len(known) or not Lookalikes.can_imitate(known):
+        if self.goes_with != "user" or not len(known) or not self.lookalikes.can_make:
             return None
         held = pd.unique(self.users[filled].astype(np.int64) * len(known) + self.codes[filled])
         holders = np.bincount(held % len(known))

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -11,20 +12,23 @@ from shilltest.ratings.ids import new_ids
 _TRIES = 12
 _MOST_EXAMPLES = 2_000
 # Words and short numbers stay whole, so that names and IP addresses remain valid.
-_PIECE = re.compile(r"\b\d{1,3}\b(?=\.)|(?<=\.)\d{1,3}\b|\b(?![a-fA-F]+\b)[^\W\d]+\b|.", re.DOTALL)
+_WHOLE = r"\b\d{1,3}\b(?=\.)|(?<=\.)\d{1,3}\b|\b(?!^\w+$|[a-fA-F]+\b)[^\W\d]+\b"
+_PIECE = re.compile(f"{_WHOLE}|.", re.DOTALL)
 
 
 class Lookalikes:
     """Makes text, numbers or times in the form and the range of the `known` distinct ones."""
 
     def __init__(self, known: pd.Index) -> None:
-        self.known = known
-
-    @staticmethod
-    def can_imitate(known: pd.Index) -> bool:
-        return known.inferred_type in ("string", "integer", "floating", "datetime64")
+        self.are_uuids = known.dtype == object and len(known) > 0 and isinstance(known[0], UUID)
+        self.known = known.map(str) if self.are_uuids else known
+        self.can_make = self.known.inferred_type in ("string", "integer", "floating", "datetime64")
 
     def make(self, count: int, rng: np.random.Generator) -> pd.Index:
+        made = self._new(count, rng)
+        return made.map(UUID) if self.are_uuids else made
+
+    def _new(self, count: int, rng: np.random.Generator) -> pd.Index:
         draw = self._texts if self.known.inferred_type == "string" else self._numbers
         made = self.known[:0]
         for _ in range(_TRIES):
@@ -68,14 +72,8 @@ class Lookalikes:
         if self.known.inferred_type == "integer":
             return low + np.floor(offsets.to_numpy(dtype=float)).astype(low.to_numpy().dtype)
         if isinstance(some, pd.DatetimeIndex):
-            unit = next(
-                (
-                    u
-                    for u in ("D", "min", "s")
-                    if (some.tz_localize(None).floor(u) == some.tz_localize(None)).all()
-                ),
-                "us",
-            )
+            naive = some.tz_localize(None)
+            unit = next((u for u in ("D", "min", "s") if (naive.floor(u) == naive).all()), "us")
             return (low + offsets.floor(unit)).astype(low.dtype)
         digits = next((d for d in range(7) if (np.round(some.to_numpy(), d) == some).all()), 15)
         return pd.Index(np.round((low + offsets).to_numpy(), digits), dtype=low.dtype)

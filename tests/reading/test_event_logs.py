@@ -170,3 +170,13 @@ def test_signed_confidences_are_a_doubt_and_can_pass_as_they_are():
     assert data.scale.liked(data.values).tolist() == (matrix.data > 0).tolist()
     again = load(data.frame)
     assert (again.scale, again.matrix_shape) == (data.scale, matrix.shape)
+
+
+@pytest.mark.parametrize("other", ["event,transactionid\n1,a,buy,40", "feedback\n1,a,Good tea"])
+def test_a_logs_other_columns_are_no_ratings(saved, other):
+    assert pairs(read_ratings(saved(f"visitorid,itemid,{other}\n"))) == {(1, "a"): 1}
+
+
+def test_opinions_under_the_name_of_events_are_a_doubt(saved):
+    with pytest.raises(InputError, match="rating=action"):
+        load(saved("user,item,action\n1,a,4\n1,b,2\n"))

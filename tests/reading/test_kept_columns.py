@@ -3,6 +3,7 @@
 import hashlib
 import ipaddress
 import json
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,7 @@ def shop(ratings):
         verified=rng.random(len(users)) < 0.7,
         ip_hash=[hashlib.md5(str(home).encode()).hexdigest()[:16] for home in homes[users]],
         ip=addresses[users],
+        device=np.array([uuid.UUID(bytes=rng.bytes(16)) for _ in range(n_users)])[users],
         order=rng.permutation(len(users)) + 10_000,
         receipt=[f"R-{n:07d}" for n in rng.choice(10**7, len(users), replace=False)],
         joined=pd.to_datetime(rng.integers(10**9, 15 * 10**8, n_users)[users], unit="s", utc=True),
@@ -70,7 +72,7 @@ def test_a_flag_of_a_row_is_as_common_as_in_genuine_rows(fakes):
     assert (fakes.groupby("user")["verified"].nunique() == 2).mean() > 0.9
 
 
-@pytest.mark.parametrize("name", ["ip_hash", "ip", "joined", "order", "receipt"])
+@pytest.mark.parametrize("name", ["ip_hash", "ip", "joined", "device", "order", "receipt"])
 def test_identifiers_are_new_and_shared_by_no_one(shop, fakes, name):
     assert not fakes[name].isin(shop[name]).any()
     assert fakes[name].nunique() == (len(fakes) if name in ("order", "receipt") else 60)

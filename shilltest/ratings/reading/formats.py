@@ -56,7 +56,7 @@ def _read_text(source: Source, content: Content, options: Options, exact: bool) 
     if content.find(b"\0") >= 0:
         raise InputError(
             f"{name} is not text, JSON, Parquet or xlsx: it holds zero bytes. Save it as CSV or "
-            f"xlsx, or if it is UTF-16 text, pass {option('encoding', 'utf-16-le')}."
+            f"xlsx, or if it is text, give its encoding, as in {option('encoding', 'utf-16-le')}."
         )
     if re.match(_START + rb"(?i:<(!doctype|html|\?xml|head|body))", content):
         raise InputError(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shilltest.ratings.reading.number_cells import to_floats
-from shilltest.ratings.reading.table import BLANKS, Cells, Table, as_text, factorize, quoted
+from shilltest.ratings.reading.table import BLANKS, Cells, Table, as_text, factorize, option, quoted
 
 _INTEGER = re.compile("0|-?[1-9][0-9]{0,18}")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e-[0-9]+)?")
@@ -30,9 +30,8 @@ class Ids(NamedTuple):
         return Ids(codes, self.distinct.take(used[used >= 0]))
 
     def column(self) -> pd.Series:
-        return pd.Series(
-            self.distinct.array.take(self.codes), dtype=self.distinct.dtype, copy=False
-        )
+        ids = self.distinct
+        return pd.Series(ids.array.take(self.codes), dtype=ids.dtype, copy=False)
 
 
 def parse_ids(table: Table, column: int, role: str) -> Ids:
@@ -41,9 +40,7 @@ def parse_ids(table: Table, column: int, role: str) -> Ids:
         codes, found = factorize(table.columns[column])
     except (TypeError, NotImplementedError):
         nested = np.array([not pd.api.types.is_scalar(cell) for cell in table.columns[column]])
-        way_out = (
-            'Give a number or text, or for lists of items pass --layout lists (layout="lists").'
-        )
+        way_out = f"Give a number or text, or for lists of items pass {option('layout', 'lists')}."
         raise table.error(nested, column, f"is no {role} id", way_out) from None
     ids, missing = found.tolist(), found.isna()
     if found.dtype.kind == "i" or (found.dtype.kind == "u" and not table.from_file):
@@ -122,11 +119,10 @@ def _marks_no_id(texts: list[str], may_be_numbers: bool) -> np.ndarray:
     """Blanks and, among numbers, the NULL or NA that databases and R write for them."""
     marks = pd.Index([*map(str.strip, texts)], dtype=object).isin(_NO_IDS)
     others = (text.removesuffix(".0") for text in compress(texts, ~marks))
-    if marks.any() and (
-        marks.all() or not may_be_numbers or not all(map(_INTEGER.fullmatch, others))
-    ):
-        return np.array([not text.strip() for text in texts])
-    return marks
+    is_mixed = may_be_numbers and not marks.all()
+    if not marks.any() or (is_mixed and all(map(_INTEGER.fullmatch, others))):
+        return marks
+    return np.array([not text.strip() for text in texts])
 
 
 def _text(id_: Any) -> str:

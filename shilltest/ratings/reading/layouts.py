@@ -26,17 +26,11 @@ _INNER_SEPARATOR = re.compile(r"\s*[,;|]\s*|(?<=\d)\s+(?=\w{0,9}\d)")
 
 def refuse_other_layouts(name: str, rows: list[list[str]], header: list[str] | None) -> None:
     """Name the layout of text whose first rows differ too much in length to be one table."""
-    filled = [[cell for cell in row if cell] for row in rows if any(row)]
-    heads = sum(len(row) == 1 and row[0].endswith(":") for row in filled)
-    lengths = Counter(len(row) for row in rows if any(row))
+    filled = [row for row in rows if any(row)]
+    n_heads, lengths = sum(map(_is_head, filled)), Counter(map(len, filled))
     if count_names(header or [], ()) > 1 and (len(header or []) > 2 or len(lengths) < 3):
         return
-    if (
-        heads
-        and len(filled) > 1
-        and _is_head(filled[0])
-        and (heads > 1 or filled[0][0][0].isdigit())
-    ):
+    if n_heads and _is_head(filled[0]) and (n_heads > 1 or filled[0][0][0].isdigit()):
         layout, what = "blocks", 'blocks: a line such as "1:" for an item, then its users\' ratings'
     elif len(lengths) > 2 and max(lengths.values()) <= 0.6 * len(filled):
         layout, what = "lists", "rows of many lengths, like lists: a user, then its items"

@@ -1,7 +1,7 @@
 """Which column plays which role: as the user says, by name, or by order."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _OPINIONS = (
     r"[-+]?[0-9]+([.,][0-9]+)?( ?(/|%|stars?|of|out).{0,15})?|[★☆*]+|true|false|yes|no"
     r"|(dis)?liked?|(thumbs? ?)?(up|down)|good|bad|positive|negative"
 )
-_NO_OPINIONS = r".*(Id|ID|[_ ]id)|(?i:id|.*hash|.*price|age|year|zip|(is.?)?verified.*)"
+_NO_OPINIONS = r"(?i).*(id|hash|price)|age|year|zip|(is.?)?verified.*"
 _PRODUCT_CODES = r"B0[0-9A-Z]{8}|97[89][0-9]{10}|tt[0-9]{7,8}|(?i:item|movie|product|sku)\W?_?\d+"
 _ACCOUNT_CODES = r"A(?=.*[A-Z])[0-9A-Z]{11,27}|\S+@\S+\.\w+|(?i:u|user|customer)\W?_?\d+"
 _ID_LISTS = r"\[.*,.*\]|[0-9]+([ ,;|]+[0-9]+){2,}"
@@ -40,6 +40,7 @@ def find_roles(
     elif not unnamed:
         free = [column for column in range(table.width) if column not in given.values()]
         found = {role: column_named(table, role, free) for role in ROLES if role not in given}
+        found |= dict.fromkeys(_misnamed(table, found))
     elif not {"user", "item"} <= {*given}:
         found |= _in_usual_order(table, given | {"rating": None} if options.weights else given)
     roles = {role: column for role in ROLES if (column := (found | given).get(role)) is not None}
@@ -52,7 +53,7 @@ def find_roles(
         if "item" not in given and _share(table, roles["item"], _ID_LISTS) > 0.5:
             raise InputError(f"{table.name} has lists of items. Pass {option('layout', 'lists')}.")
     others = [column for column in range(table.width) if column not in roles.values()]
-    if not (options.order or options.weights or "rating" in roles | given):
+    if not (options.order or "event" in roles or "rating" in roles | given):
         _refuse_possible_ratings(table, [c for c in others if c not in asked.values()])
     if "rating" in roles and "event" in roles and not names_counts(table.heading(roles["rating"])):
         # Only a quantity goes with a type of event. Of the two, weights are what was asked for.
@@ -82,6 +83,18 @@ def column_named(table: Table, role: str, among: Iterable[int]) -> int | None:
             f"Its columns are {listed(header)}. {way_out}."
         )
     return best[0] if best else None
+
+
+def _misnamed(table: Table, found: dict[str, int | None]) -> Iterator[str]:
+    """Roles whose cells speak against their header: likes as "action", prose as "feedback"."""
+    if (event := found.get("event")) is not None and _holds_opinions(table, event):
+        yield "event"
+    if (rating := found.get("rating")) is not None and plain(table.heading(rating)) == "feedback":
+        yield from [] if _holds_opinions(table, rating) else ["rating"]
+
+
+def _holds_opinions(table: Table, column: int) -> bool:
+    return table.sample(column).drop_duplicates().str.lower().str.fullmatch(_OPINIONS).mean() >= 0.5
 
 
 def _share(table: Table, column: int, pattern: str) -> float:
@@ -208,13 +221,13 @@ def _refuse_possible_ratings(table: Table, ignored: list[int]) -> None:
     """Counting rows as clicks would be wrong if the ratings are under a name that we lack."""
     for column in ignored:
         name = table.heading(column)
-        is_known = re.fullmatch(_NO_OPINIONS, name) or role_of(name) in ROLES
-        if is_known or (table.header and not column and names_row_numbers(name)):
-            continue
-        if (
-            table.sample(column).drop_duplicates().str.lower().str.fullmatch(_OPINIONS).mean()
-            >= 0.5
-        ):
+        is_known = re.fullmatch(_NO_OPINIONS, name) or role_of(name) in (
+            "user",
+            "item",
+            "timestamp",
+        )
+        is_known = is_known or (table.header and not column and names_row_numbers(name))
+        if not is_known and _holds_opinions(table, column):
             raise InputError(
                 f"{table.name} has no column named as ratings, but {table.title(column)} may hold "
                 f"them. {_contents(table)} Add {option('columns', f'rating={name or column + 1}')}"

@@ -59,11 +59,13 @@ class Rows:
 
     def _with_both_ids(self) -> Self:
         guests, unknown = self.users.codes < 0, (self.items.codes < 0) & (self.users.codes >= 0)
+        is_log = self.are_events or names_counts(self.table.heading(self.roles["rating"]))
         # A report or merged cells name each user once, above blank cells.
-        if not guests[0] and 2 <= len(self.users.distinct) == (~guests).sum() <= guests.sum():
+        n_users = len(self.users.distinct)
+        if not guests[0] and (5 if is_log else 2) <= n_users == (~guests).sum() <= guests.sum():
             way_out = "Fill in each row's user, or delete the rows if they are guests'."
             raise self.table.error(guests, self.roles["user"], "may mean the user above", way_out)
-        if unknown.any() and not self.are_events and not _is_count(self.table, self.roles):
+        if unknown.any() and not is_log:
             way_out = "Fill in the id, or delete the row if it is no rating, such as a total."
             raise self.table.error(unknown, self.roles["item"], "is no item id", way_out)
         rows = self.without(guests, "without a user, such as guests'")
@@ -130,9 +132,8 @@ class Rows:
         with ThreadPoolExecutor(2) as pool:
             users, items = pool.map(Ids.column, (self.users, self.items))
         columns = {"user": users, "item": items, "rating": self.values}
-        if (times := self.times) is not None and (
-            times.dtype == np.int64 or not np.isnan(times).all()
-        ):
+        times = self.times
+        if times is not None and (times.dtype == np.int64 or not np.isnan(times).all()):
             whole = times.dtype == np.int64 or (times == np.floor(times)).all()
             columns["timestamp"] = np.require(times, np.int64 if whole else float, "W")
         for name, column in self.kept_columns.items():
@@ -162,10 +163,6 @@ def _find_repeats(users: Ids, items: Ids) -> np.ndarray:
     rows = np.flatnonzero(repeated)
     repeated[rows] = pd.Index(_pairs(users, items, rows)).duplicated(keep=False)
     return repeated
-
-
-def _is_count(table: Table, roles: dict[str, int]) -> bool:
-    return names_counts(table.heading(roles["rating"]))
 
 
 def _parse_values(
