@@ -87,7 +87,7 @@ class AuditResult(Result):
             if len(self.alerts):
                 problems.append(self._alerts_in_words())
             elif not self.alerts_judged:
-                problems.append(f"too few ratings{self._since} are for items rated before then.")
+                problems.append(f"too few ratings{self._since} are for items with a history.")
         return problems
 
     @property
@@ -98,7 +98,7 @@ class AuditResult(Result):
         elif self._since and self.alerts_judged:
             parts.append(f"No item has an alert{self._since}.")
         elif self._since:
-            parts.append(f"Nothing to judge{self._since}: too few ratings of items rated before.")
+            parts.append(f"Nothing to judge{self._since}: too few ratings of items with a history.")
         if self.changes is not None and len(self.changes):
             counts = self.changes["status"].value_counts(sort=False)
             changed = listed(f"{count:,} {status}" for status, count in counts.items())

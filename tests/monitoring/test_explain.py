@@ -34,6 +34,7 @@ def bombed():
         title=frame["item"].map("Film {}".format) + np.where(ring, " (new edition)", ""),
         build=(frame["timestamp"] - START) // (5 * DAY),
         note=user.map("n{}".format).mask(ring, " "),
+        raw=b"\xff",
         tags=[[1]] * len(frame),
     )
 

@@ -77,6 +77,12 @@ def test_a_period_with_nothing_to_judge_fails_the_gate(since):
     assert "Nothing found" not in result.verdict
 
 
+def test_a_few_days_of_clicks_fail_the_gate():
+    frame = site().drop(columns="rating")
+    frame["timestamp"] = START + (frame["timestamp"] - START) // 140
+    assert "items with a history" in alerts_only(frame, since="1d").problems()[0]
+
+
 @pytest.mark.parametrize(
     "since",
     [

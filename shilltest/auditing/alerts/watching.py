@@ -7,7 +7,7 @@ import numpy as np
 from shilltest.auditing.alerts.describing import Alert, describe
 from shilltest.auditing.alerts.periods import FEWEST_EXTRA
 from shilltest.auditing.alerts.scan import scan
-from shilltest.auditing.alerts.timeline import Timeline, has_times
+from shilltest.auditing.alerts.timeline import NEW_FOR, Timeline, has_times
 from shilltest.auditing.dates import as_date
 from shilltest.ratings import IndexedRatings
 from shilltest.text import counted
@@ -36,18 +36,21 @@ def watch(
     notes = []
     if undated := int(np.isnan(np.asarray(data.timestamps)).sum()):
         notes.append(f"Alerts leave out {counted(undated, 'rating')} without a time.")
-    if since is None:
-        return Watch(alerts, len(timeline) > FEWEST_EXTRA, notes)
-
-    items = timeline.items[timeline.times >= since]
-    new = timeline.times[timeline.starts[items]] >= since
-    notes.append(f"Alerts judge the {counted(len(items), 'rating')} since {as_date(since)} UTC.")
-    if new.any():
+    firsts = timeline.times[timeline.starts[timeline.items]]
+    # On clicks, nothing can speak against an item's first week.
+    comparable = timeline.times > firsts + (0 if timeline.has_stars else NEW_FOR)
+    if since is not None:
+        recent = timeline.times >= since
+        comparable &= recent & (firsts < since)
         notes.append(
-            "First rated in that period, and so with no history to depart from: "
-            f"{counted(len(np.unique(items[new])), 'item')}, with {counted(new.sum(), 'rating')}."
+            f"Alerts judge the {counted(recent.sum(), 'rating')} since {as_date(since)} UTC."
         )
-    return Watch(alerts, bool((~new).sum() > FEWEST_EXTRA), notes)
+        if len(new := timeline.items[recent & ~comparable]):
+            notes.append(
+                "Too new to have a history to depart from: "
+                f"{counted(len(np.unique(new)), 'item')}, with {counted(len(new), 'rating')}."
+            )
+    return Watch(alerts, bool(comparable.sum() > FEWEST_EXTRA), notes)
 
 
 def alerted_rows(data: IndexedRatings, sensitivity: float = 0.5) -> np.ndarray:

@@ -71,7 +71,7 @@ class _Column:
             codes, values = pd.factorize(cells)
         except TypeError:  # lists or dicts, as JSON files have
             codes, values = pd.factorize(cells.map(str, na_action="ignore"))
-        blank = np.r_[values.astype(str).str.strip() == "", True]
+        blank = np.array([*(isinstance(x, str) and not x.strip() for x in values.tolist()), True])
         rows = np.flatnonzero(~blank[codes])
         return rows, codes[rows], values
 
