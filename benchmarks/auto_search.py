@@ -3,8 +3,8 @@
     python benchmarks/auto_search.py ml-100k.data lastfm.dat [--budget 32] [--memo FILE]
 
 Each file is cut to a sample of users. For eight models, with and without the audit, Auto searches
-on three drawn targets. Its winner and every attack of the grid are then measured on three other
-targets and seeds, with 5% fake accounts. The best of the grid is picked on those same fits, so
+on three drawn targets, with 5% fake accounts. Its winner and every attack of the grid are then
+measured on those targets with fresh seeds. The best of the grid is picked on those same fits, so
 its luck counts against Auto.
 """
 
@@ -118,7 +118,7 @@ class Bench:
 
     def target(self, draw: int) -> int:
         rng = np.random.default_rng(0)
-        return int(draw_targets(self.data, "push", 1, FLOOR, rng, repeat=draw)[0])
+        return int(draw_targets(self.data, "push", 1, FLOOR, rng, repeat=FRESH_DRAWS[draw % 3])[0])
 
     def effect(self, model: str, defended: bool, attack: attacks.Attack, draw: int) -> Effect:
         attack = attack.against(self.models[model], self.data)

@@ -16,6 +16,7 @@ from shilltest.errors import require_count
 
 _PROGRESS = 0.01  # the harm that moving the target's rank by a factor of e is worth
 _CLEAR_LEAD = 0.6  # an attack with less than this share of the leader's effect is out
+_NOISE = 0.02  # unless the gap is as small as that between two seeds
 _CAUGHT = 0.1
 
 
@@ -46,10 +47,9 @@ class Auto(Attack):
         for_varying = 2 * round(self.budget / 8)
         for_opening = self.budget - for_racing - for_varying
 
-        first = openings(victim, search.longest)
-        search.try_new(first, min(for_opening, 8))
+        search.try_new(search.openings, min(for_opening, 8))
         if victim.defended or not search.surrogate_leads():
-            search.try_new(first, for_opening - search.spent)
+            search.try_new(search.openings, for_opening - search.spent)
             search.try_new(search.next_ideas(), 2 * round(for_varying * 0.3))
         search.try_new(search.next_ideas(), min(self.budget - for_racing - search.spent, 4))
         search.race()
@@ -66,6 +66,7 @@ class _Search:
         self.fixed: dict[str, Any] = {} if auto.filler_size else {"max_length": limit}
         shared = {each.name for each in fields(Attack)}
         self.fixed |= {k: v for k, v in auto.changed_options().items() if k in shared}
+        self.openings = [self._ready(each) for each in openings(victim, self.longest)]
 
     def try_new(self, attacks: Iterable[Attack], count: int) -> None:
         """Try the first of these that are new, on the first draw."""
@@ -73,19 +74,23 @@ class _Search:
         for attack in attacks:
             if len(batch) >= count:
                 break
-            ready = replace(attack, **self.fixed).against(self.victim.model, self.victim.data)
-            if ready not in self.effects:
+            if (ready := self._ready(attack)) not in self.effects:
                 batch[ready] = None
         self._run(list(batch), 0)
 
     def next_ideas(self) -> list[Attack]:
-        """Variations of the leaders, and ways past the defense for what it stopped."""
+        """Ways past the defense, variations of the leaders, and openings not yet tried."""
         leaders, context = self.ranked()[:2], (self.victim, self.longest)
         ideas = [variations(each, *context) for each in leaders]
+        if not self.surrogate_leads():
+            ideas.append([each for each in self.openings if each not in self.effects])
         caught = [each for each, seen in self.effects.items() if seen[0].fakes_caught > _CAUGHT]
         # The first to be caught was the most promising. Evading may also improve the leader.
-        stopped = [each for each in leaders[:1] if each in caught] + caught[:1]
-        return in_turn(*(list(evasions(each, *context)) for each in stopped), *ideas)
+        stopped = dict.fromkeys(caught[:1] + [each for each in leaders[:1] if each in caught])
+        ways = in_turn(*(list(evasions(each, *context)) for each in stopped))
+        if all(self._mean(each)[0] < _NOISE for each in leaders):
+            return ways + in_turn(*ideas)
+        return in_turn(ways, *ideas)
 
     def surrogate_leads(self) -> bool:
         """Whether the model is of a known kind, and nothing but Optimized comes near on it."""
@@ -96,8 +101,11 @@ class _Search:
         """Try the contenders on two more draws, so that one target's luck does not decide."""
         for draw, share in ((1, 0.6), (2, 1)):
             room = self.budget - self.spent
-            batch = self._contenders()[: min(max(2 * round(room * share / 2), 2), room, 8 // draw)]
-            if len(batch) < 2:
+            # A defense may stop an attack on one draw and miss it on the next.
+            wanted = max(len(self._contenders()), 8 // draw if self.victim.defended else 0)
+            count = min(wanted + wanted % 2, max(2 * round(room * share / 2), 2), room)
+            batch = list(dict.fromkeys([*self._contenders(), *self.ranked()]))[:count]
+            if min(wanted, len(batch)) < 2:
                 return
             self._run(batch, draw)
 
@@ -107,20 +115,17 @@ class _Search:
         left = [each for each, seen in self.effects.items() if len(seen) == draws]
         return sorted(left, key=lambda each: -self._score(each))
 
+    def _ready(self, attack: Attack) -> Attack:
+        return replace(attack, **self.fixed).against(self.victim.model, self.victim.data)
+
     def _contenders(self) -> list[Attack]:
         """The leader, and those near it in harm or in rank. Exact ties are one attack twice."""
         distinct: dict[tuple[float, float], Attack] = {}
         for each in self.ranked():
             distinct.setdefault(self._mean(each), each)
         (harm, progress), *_ = distinct
-        return [
-            each
-            for place, ((own_harm, own_progress), each) in enumerate(distinct.items())
-            if not place
-            or not harm > _PROGRESS
-            or own_harm >= _CLEAR_LEAD * harm
-            or own_progress > progress
-        ]
+        near = min(_CLEAR_LEAD * harm - _NOISE, harm)
+        return [each for own, each in distinct.items() if own[0] >= near or own[1] > progress]
 
     def _run(self, batch: list[Attack], draw: int) -> None:
         if batch:

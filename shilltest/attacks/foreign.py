@@ -67,7 +67,8 @@ def infer_targets(
         return shared
 
     # Accounts may split several targets among them. Filler is drawn evenly or by popularity.
-    rate = at_end.sum() / n_profiles * np.maximum(1 / data.n_items, data.item_counts / len(data))
+    per_profile = votes[~shared].sum() / n_profiles
+    rate = per_profile * np.maximum(1 / data.n_items, data.item_counts / len(data))
     chance = bdtrc(np.maximum(votes - 1, 0), n_profiles, np.minimum(rate, 1))
     split = plausible & (votes >= 3) & (chance < _BY_CHANCE / data.n_items)
     if not split.any():

@@ -54,7 +54,7 @@ def _on_interest(victim: Victim, short: int, medium: int) -> tuple[list[Attack],
         discreet.append(replace(factor, confidence="likes", disguised=True))
     strong += [Bandwagon(filler_size=min(2, short)), replace(own, filler_size=medium), Copycat()]
     discreet += [Imitator(), replace(other, disguised=True), Imitator(filler_size=medium)]
-    discreet.append(replace(own, disguised=True, filler_size=short))
+    discreet += [replace(own, disguised=True, filler_size=n) for n in (min(2, short), medium)]
     if data.scale.counts and np.ptp(data.values):
         most = float(data.values.max())
         strong.insert(3, replace(own, target_count=most))
@@ -105,11 +105,11 @@ def evasions(attack: Attack, victim: Victim, longest: int) -> Iterator[Attack]:
     """The attack, changed to get past a defense that goes by age, votes or length."""
     if victim.data.timestamps is not None:
         yield replace(attack, aged=True)
+    yield replace(attack, filler_size=min(_LENGTHS[-1], longest))
     if attack.target_count is None and np.ptp(victim.data.values):
-        yield replace(attack, softened=0.5)
         yield replace(attack, softened=0.0, steps_in=1)
-    for length in (_LENGTHS[-1], longest):
-        yield replace(attack, filler_size=min(length, longest))
+        yield replace(attack, softened=0.5)
+    yield replace(attack, filler_size=longest)
 
 
 def in_turn(*lists: list[Attack]) -> list[Attack]:

@@ -20,7 +20,7 @@ from shilltest.ratings import IndexedRatings
 
 _ITEMS, _USERS = 800, 600
 _LENGTHS = (5, 10, 15, 20, 30, 45, 70, 110, 180, 300)
-_DISCREET_LENGTH = 20
+_DISCREET_LENGTH = 25
 
 
 class Weighting(NamedTuple):

@@ -81,7 +81,7 @@ def profiles(
         return [profile for turn in zip(*made, strict=True) for profile in turn]
 
     data = goal.data
-    needed = goal.shortest + np.count_nonzero(~goal.free)
+    needed = goal.shortest + int(np.count_nonzero(~goal.free))
     size = _ITEMS if needed <= _ITEMS else min(needed, _MOST_ITEMS)
     clean = _clean(data, goal.users, confidence, factors, min(max(size, 3 * factors), _MOST_ITEMS))
     weights = parts.interest(data, confidence)
