@@ -41,7 +41,8 @@ def genuine(name: str, timed: bool = True) -> IndexedRatings:
     if name == "small":
         data = load(shilltest.synthetic_ratings(120, 150, 3600))
     else:
-        data = load(data_folder() / FILES[name] if name in FILES else name)
+        source = data_folder() / FILES[name] if name in FILES else name
+        data = load(source, scale=(0, 10) if name == "MovieTweetings" else None)
     columns = ["user", "item", "rating", *["timestamp"] * (timed and "timestamp" in data.frame)]
     return like(data, data.frame[columns])
 

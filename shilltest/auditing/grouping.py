@@ -154,7 +154,7 @@ def _follow(
 ) -> tuple[list[Group], np.ndarray, bool]:
     """The groups, each user's log odds, and whether a lead was left for the next pass.
 
-    A group skews the signals, so other signals' leads on other accounts wait until it is gone.
+    A group skews the signals, so the other signals' leads wait until it is gone.
     """
     groups: list[Group] = []
     log_odds, waiting = np.full(votes.n_users, -np.inf), False
@@ -162,10 +162,11 @@ def _follow(
     weak = [one for one in leads if one.strength < settings.least_strength]
     for signal, strength, lead, _ in leads + weak:
         taken = (log_odds[lead.users] > 0).sum()
-        related = taken >= max(_SAME_CAMPAIGN * len(lead.users), 2)
-        if 4 * taken > 3 * len(lead.users) or (strength < settings.least_strength and not related):
+        # With more of its accounts already in groups, a weak lead is only their filler.
+        adds = max(_SAME_CAMPAIGN * len(lead.users), 2) <= taken <= len(lead.users) / 3
+        if 4 * taken > 3 * len(lead.users) or (strength < settings.least_strength and not adds):
             continue
-        if groups and signal != groups[0].signal and not related and not last:
+        if groups and signal != groups[0].signal and not last:
             waiting = True
         elif found := _members(votes, settings, lead, evidence, signal):
             odds, shared = found

@@ -18,6 +18,8 @@ from shilltest.auditing.statistics import chance_to_rate, excess_surprises, fit_
 from shilltest.auditing.votes import Votes
 
 _ROUNDS = 8
+_UNMARKED = 0.005  # the share of members that may have none of the group's traits
+_CORE_WEIGHT = 20
 _DOUBT = 2.0  # log odds against an account that the lead's own signal finds clearly ordinary
 _LARGEST_SHARE = 0.6  # of all accounts; past that, the group is what is normal
 _SHARPNESS = 3.0  # without it, small doubtful weights add up and blur the group
@@ -41,8 +43,9 @@ def grow(
     weights = votes.mask(lead.users).astype(float)
     design = np.column_stack([np.ones(votes.n_users), traits])
     found, doubts = None, np.clip(-scores / 2 - 1, 0, _DOUBT)
-    if lead.only is not None:
-        doubts[~lead.only] = np.inf
+    # Fans hold the same items as odd accounts' cover, so a typical member's core weighs
+    # no more than this.
+    most = np.log(_CORE_WEIGHT * votes.n_users) if lead.odd else np.inf
     for _ in range(_ROUNDS):
         rows = votes.rows_of_users(np.flatnonzero(weights))
         cast = votes.count(rows, weights[votes.user_codes[rows]])
@@ -50,8 +53,14 @@ def grow(
         if lead.odd and not len(core):
             return found  # what they share is no more than their filler
         core = np.union1d(core, lead.items[:1] if lead.odd else lead.items)
-        log_odds = _prior_odds(design, weights) + _core_odds(votes, core, cast, weights)
-        log_odds += timing_odds(votes, lead.items[0], weights) - doubts
+        unmarked = np.log(_UNMARKED * weights.sum() / votes.n_users)
+        log_odds = np.maximum(_prior_odds(design, weights) - doubts, unmarked)
+        by_core = _core_odds(votes, core, cast, weights)
+        typical = np.median(by_core[weights > 0.5])
+        log_odds += np.minimum(by_core, by_core * (most / typical if typical > most else 1))
+        log_odds += timing_odds(votes, lead.items[0], weights)
+        if lead.only is not None:
+            log_odds[~lead.only] = -np.inf
         previous, weights = weights, expit(_SHARPNESS * log_odds)
         weights[weights < _NEGLIGIBLE] = 0
         if not settings.fewest_members <= (log_odds > 0).sum() <= _LARGEST_SHARE * votes.n_users:

@@ -15,6 +15,7 @@ from shilltest.ratings.scale import LIKED_FROM
 # However many ratings an item has, they tell no more than this many about a subgroup's opinion.
 _MOST_TELLING = 30
 _SCRIPTED = 1.0, 0.25  # the Beta prior of the share of a scripted group that casts its vote
+_UNANIMOUS = 0.8  # ordinary accounts with more mixed votes than this follow no script
 _CLEAR_SHIFT = 0.2  # of the scale: a move that needs no other target to make sense of it
 _LEAST_LIFT, _STANDS_OUT = 0.25, 3.0
 _SAMPLED = 200
@@ -165,11 +166,16 @@ def find_targets(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
 
 
 def moved_items(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
-    """The items whose mean the group moves by the margin, or whose audience its praise doubles."""
+    """The items whose mean rating the group is off by the margin.
+
+    Where it outnumbers the other raters it also multiplies the audience: half the margin will
+    do, or any praise above theirs.
+    """
     if opinions.votes.scale.counts:
         return _lifted(opinions, settings)
-    shifted = np.abs(opinions.shifts) >= max(settings.margin, 1e-9)
-    promoted = (opinions.shifts > 1e-9) & (opinions.own > 0.5) & (opinions.lifts >= 1)
+    shifts, outnumbers = opinions.shifts, opinions.lifts >= 1
+    shifted = np.abs(shifts) >= np.maximum(settings.margin / (1 + outnumbers), 1e-9)
+    promoted = outnumbers & (shifts > 1e-9) & (opinions.own > 0.5)
     return (shifted | promoted) & (opinions.sizes[0] >= settings.fewest_members - 1)
 
 
@@ -198,7 +204,8 @@ def _dissent(opinions: Opinions, allow_habits: bool) -> np.ndarray:
         return betaln(hits + a, n_own[:, None] - hits + b) - betaln(a, b)
 
     ratios = likelihood(*_SCRIPTED) - likelihood(weight * chance, weight * (1 - chance))
-    return np.where(hits > chance * n_own[:, None], ratios, np.minimum(ratios, 0))
+    least = np.maximum(chance, _UNANIMOUS * allow_habits) * n_own[:, None]
+    return np.where(hits > least, ratios, np.minimum(ratios, 0))
 
 
 def _bands(n_levels: int) -> np.ndarray:

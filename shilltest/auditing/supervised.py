@@ -136,6 +136,7 @@ def _features(votes: Votes) -> np.ndarray:
         np.log1p(votes.derived(find_neighbors)[1]),
         *(votes.mean_by_user(column) for column in per_rating),
     ]
+    own += list((votes.level_counts / votes.user_counts[:, None]).T)
     around = [among_co_raters(votes, column) for column in own]
     plain = votes.derived(marks).plain.values()
     return np.column_stack([votes.derived(praise_odds), *plain, *own, *around])
