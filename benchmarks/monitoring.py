@@ -27,7 +27,7 @@ SETS = {
     "Online Retail": ("online-retail.csv.gz", None),
     "latest-small": ("ml-small.csv.gz", None),
 }
-CAMPAIGNS = [(12, 7), (6, 7), (24, 7), (12, 30), (24, 30), (12, 90), (24, 90)]  # accounts, days
+CAMPAIGNS = [(6, 7), (24, 7), (12, 30), (24, 30), (12, 90), (24, 90)]  # accounts, days
 FIRST_JUDGED = 4 * WEEK
 
 
@@ -130,26 +130,22 @@ def trial(site: Site, attack: Callable, size: int, days: int, nightly: bool, see
 
 
 def found(sites: list[Site], trials: int) -> Iterator[str]:
-    """Percent found with `since` at the campaign's start, and in the whole history."""
+    """A week's campaign of 12 in both modes, then others, with `since` and fewer trials."""
+    attacks = {"imitators": imitators, "existing accounts": existing}
+    rows = [(who, 12, 7, nightly, trials) for who in attacks for nightly in (True, False)]
+    rows += [(who, *campaign, True, trials // 4) for who in attacks for campaign in CAMPAIGNS]
+    rows += [("careful imitators", size, 7, True, trials // 4) for size in (12, 24)]
+    attacks["careful imitators"] = partial(imitators, careful=True)
     yield f"| Campaign | {' | '.join(site.name for site in sites)} |\n|---|{'---|' * len(sites)}"
-    rows = [(imitators, "imitators", *campaign) for campaign in CAMPAIGNS]
-    rows += [(partial(imitators, careful=True), "careful imitators", size, 7) for size in (12, 24)]
-    rows += [(existing, "existing accounts", *campaign) for campaign in CAMPAIGNS]
-    for attack, who, size, days in rows:
-        main = (size, days) == CAMPAIGNS[0] and "careful" not in who
+    for who, size, days, nightly, n in rows:
         cells = [
-            shares(site, attack, size, days, trials if main else trials // 5) for site in sites
+            f"{np.mean([trial(site, attacks[who], size, days, nightly, k) for k in range(n)]):.0%}"
+            if site.last - site.first > FIRST_JUDGED + days * DAY
+            else "-"
+            for site in sites
         ]
-        yield f"| {size} {who}, {days} days | {' | '.join(cells)} |"
-
-
-def shares(site: Site, attack: Callable, size: int, days: int, trials: int) -> str:
-    if site.last - site.first < FIRST_JUDGED + days * DAY:
-        return "-"
-    return " / ".join(
-        f"{100 * np.mean([trial(site, attack, size, days, nightly, s) for s in range(trials)]):.0f}"
-        for nightly in (True, False)
-    )
+        mode = "" if nightly else ", whole history"
+        yield f"| {size} {who}, {days} days{mode} | {' | '.join(cells)} |"
 
 
 def cost(sites: list[Site], _: int) -> Iterator[str]:
@@ -176,7 +172,7 @@ if __name__ == "__main__":
     tables = {"quiet": quiet, "found": found, "cost": cost}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(tables))
-    parser.add_argument("--trials", type=int, default=100)
+    parser.add_argument("--trials", type=int, default=80)
     parser.add_argument("--only", action="append", choices=list(SETS))
     asked = parser.parse_args()
     chosen = [Site(name) for name in asked.only or SETS]

@@ -83,6 +83,13 @@ def test_the_honest_votes_around_a_large_bombing_are_no_push():
     assert found(both, LAST_WEEK) == []
 
 
+@pytest.mark.parametrize(("stars", "intent"), [([1], "nuke"), ([5], "push")])
+def test_a_flood_on_one_item_casts_no_suspicion_on_others(stars, intent):
+    frame = site()
+    flood = votes(frame, item := liked_item(frame, 30), stars, 20_000, 400, 40, new=True)
+    assert found(joined(frame, flood)) == [(item, intent)]
+
+
 def test_two_campaigns_on_one_item_are_two_alerts():
     frame = site()
     item = liked_item(frame)

@@ -59,12 +59,12 @@ def describe(found: Detection) -> Alert:
         stars = " to ".join(f"{value:g}" for value in np.unique([values.min(), values.max()]))
         sentences = [
             f"{len(suspect):,} of its {len(rows):,} ratings {when} were {stars}, "
-            f"where {expected:,.1f} such ratings were expected.",
+            f"where {about(expected)} such ratings were expected.",
             _shift(found),
         ]
     else:
         suspect, expected = rows, pace
-        sentences = [f"{counted(len(rows), 'account')} {when}, where {pace:,.1f} were expected."]
+        sentences = [f"{counted(len(rows), 'account')} {when}, where {about(pace)} were expected."]
     if HUGE in line.kinds:  # the clearer of the two ranges
         surprises[surprises[:2].argmin()] = 0
     sentences += [
@@ -76,6 +76,10 @@ def describe(found: Detection) -> Alert:
     item = data.items[line.items[found.start]]
     evidence = " ".join(sentences)
     return Alert(item, found.intent, start, end, suspect, expected, pace, found.strength, evidence)
+
+
+def about(expected: float) -> str:
+    return "under 0.1" if expected < 0.1 else f"{expected:,.1f}"
 
 
 def _shift(found: Detection) -> str:

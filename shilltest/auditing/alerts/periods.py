@@ -171,8 +171,10 @@ class Baseline:
         before = (site + _SITE_PRIOR * line.shares) / (traffic + _SITE_PRIOR)
         rest = closes - opens - (ends - starts)
         during = (on_site - hits + _SITE_PRIOR * before) / (rest + _SITE_PRIOR)
-        if line.in_bulk[-1] > len(line) / 10:  # the site's past is an import's, not this item's
-            during = np.maximum(during, before)
+        # A bombing elsewhere must not make steady stars look high, nor an import steady habits.
+        imported = line.in_bulk[-1] > len(line) / 10
+        only_up = np.array([[imported or kind.intent is not None] for kind in line.kinds])
+        during = np.maximum(during, before * only_up)
         weight = others + line.prior_votes
         usual = (own + line.prior_votes * before) / weight
         raised = usual * during * (1 - before)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from shilltest.auditing.alerts.describing import about
 from shilltest.auditing.cases.activity import Activity
 from shilltest.auditing.cases.case import Case, some
 from shilltest.auditing.dates import DAY, as_date
@@ -72,7 +73,7 @@ def _facts(case: Case) -> dict[str, str]:
 
 def _comparison(case: Case, counts: bool) -> dict[str, str]:
     if case.kind == "alert":
-        return {"Observed": f"{case.observed:,.0f}", "Expected": f"{case.expected:,.1f}"}
+        return {"Observed": f"{case.observed:,.0f}", "Expected": about(case.expected)}
     if counts:
         return {"Audience": f"{case.observed:,.0f}", "Without them": f"{case.expected:,.0f}"}
     return {"Their mean": f"{case.observed:,.2f}", "Expected": f"{case.expected:,.2f}"}
