@@ -1,6 +1,6 @@
 """The tables of docs/monitoring.md: what alerts find, how often they are wrong, and their cost.
 
-SHILLTEST_DATA=folder python benchmarks/monitoring.py [quiet] [found] [cost] [--only SET]
+SHILLTEST_DATA=folder python benchmarks/monitoring.py [quiet] [found] [fraud] [cost]
 """
 
 import argparse
@@ -148,6 +148,19 @@ def found(sites: list[Site], trials: int) -> Iterator[str]:
         yield f"| {size} {who}, {days} days{mode} | {' | '.join(cells)} |"
 
 
+def fraud(*_: object) -> Iterator[str]:
+    """Files with real fraud, and what their published labels say of the accounts under alerts."""
+    folder = Path(os.environ["SHILLTEST_DATA"])
+    for name in "bitcoin-otc", "yelp-hotels":
+        labels = pd.read_csv(folder / f"{name}-labels.csv", index_col=0).iloc[:, 0]
+        result = shilltest.audit(folder / f"{name}.csv")
+        voters = labels.reindex(result.alerts["accounts"].explode().unique()).dropna()
+        yield (
+            f"{name}: {len(result.alerts)} alerts. {voters.sum():.0f} of their {len(voters)} "
+            f"labelled accounts are fraudulent, against {labels.mean():.0%} of all labelled ones."
+        )
+
+
 def cost(sites: list[Site], _: int) -> Iterator[str]:
     import surprise
 
@@ -169,7 +182,7 @@ def cost(sites: list[Site], _: int) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    tables = {"quiet": quiet, "found": found, "cost": cost}
+    tables = {"quiet": quiet, "found": found, "fraud": fraud, "cost": cost}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(tables))
     parser.add_argument("--trials", type=int, default=80)

@@ -20,6 +20,9 @@ class Judging:
         str | None,
         option("--since", "WHEN", "Judge the votes since a date, or of the last 7d, 36h or 4w."),
     ] = None
+    previous: Annotated[
+        Path | None, option("--previous", "FILE", "An earlier .json report, to tell what is new.")
+    ] = None
     cleared: Annotated[
         Path | None,
         option("--cleared", "FILE", "Accounts, and the date up to which each is known genuine."),
@@ -35,6 +38,10 @@ class Judging:
     ] = 0.5
     seed: o.Seed = 0
 
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.previous, self.cleared, self.labels]
+
     def keywords(self) -> dict[str, Any]:
         from shilltest.ratings.labels import read_labels
 
@@ -45,9 +52,6 @@ class Judging:
 def audit(
     ratings: RatingsFile,
     judging: Judging,
-    previous: Annotated[
-        Path | None, option("--previous", "FILE", "An earlier .json report, to tell what is new.")
-    ] = None,
     write_review: Annotated[
         Path | None, option("--write-review", "FILE", "Save the accounts to look at, as .csv.")
     ] = None,
@@ -72,10 +76,9 @@ def audit(
 
     if write_review:
         check_table_path(write_review, [])
-    inputs = [ratings.path, judging.labels, judging.cleared, previous]
-    check_outputs(inputs, out, write_clean, write_review)
+    check_outputs([ratings.path, *judging.files], out, write_clean, write_review)
     data = ratings.load()
-    result = auditing.audit(data, previous=previous, **judging.keywords())
+    result = auditing.audit(data, **judging.keywords())
     if write_clean:
         write_without_users(data, result.flagged, write_clean)
     if write_review:

@@ -25,6 +25,6 @@ def explain(
 
     if (item is None) == (user is None):
         raise InputError("Give either --item or --user.")
-    check_outputs([ratings.path, judging.labels, judging.cleared], out)
+    check_outputs([ratings.path, *judging.files], out)
     case = auditing.explain(ratings.load(), item=item, user=user, **judging.keywords())
     report(case, as_json, out)

@@ -147,3 +147,17 @@ def test_a_page_of_many_accounts_with_hostile_ids(tmp_path):
         assert page.locator("article svg .marked").count() > 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert events == []
+
+
+def test_a_review_bombing_of_movielens(movielens):
+    rng = np.random.default_rng(0)
+    users = np.setdiff1d(movielens["user"], movielens["user"][movielens["item"] == 57])
+    bombs = pd.DataFrame({"user": rng.choice(users, 30, replace=False), "item": 57})
+    bombs["rating"] = rng.choice([1.0, 2.0], 30)
+    bombs["timestamp"] = movielens["timestamp"].max() - rng.integers(6 * DAY, size=30)
+    assert shilltest.audit(movielens).alerts.empty
+    for since in None, "7d":
+        result = shilltest.audit(joined(movielens, bombs), since=since)
+        assert result.alerts[["item", "intent"]].to_numpy().tolist() == [[57, "nuke"]]
+        assert set(result.alerts["accounts"][0]) >= set(bombs["user"])
+        assert result.flagged.empty
