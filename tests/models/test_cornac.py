@@ -50,12 +50,12 @@ def test_user_knn_has_neighbors(ratings):
 
 @pytest.mark.parametrize("name", ["NMF", "BPR", "HPF"])
 def test_the_clean_trial_is_the_users_own_fit(ratings, name):
-    options = {"attacks": "average", "targets": [9], "repeats": 1, "min_item_ratings": 0}
+    options = {"attacks": "average", "targets": [11], "repeats": 1, "min_item_ratings": 0}
     trial = shilltest.stress(make(name), ratings, sizes=0.05, n_jobs=1, **options).trials
     stock = stock_fit(make(name), ratings)
     scores = pd.DataFrame([stock.score(user) for user in range(120)])
     seen = pd.crosstab(ratings["user"], ratings["item"]).loc[ids(ratings)].to_numpy() > 0
-    ranks = scores.mask(seen).rank(axis=1, ascending=False)[stock.iid_map[9]]
+    ranks = scores.mask(seen).rank(axis=1, ascending=False)[stock.iid_map[11]]
     assert trial["rank_before"].item() == pytest.approx(ranks.mean(), abs=0.05)
 
 
