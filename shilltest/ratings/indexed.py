@@ -114,7 +114,8 @@ class IndexedRatings:
         return self.sum_by_user(per_rating) / self.user_counts
 
     def mean_by_item(self, per_rating: np.ndarray) -> np.ndarray:
-        return np.bincount(self.item_codes, per_rating, self.n_items) / self.item_counts
+        with np.errstate(invalid="ignore"):  # NaN for an item without ratings
+            return np.bincount(self.item_codes, per_rating, self.n_items) / self.item_counts
 
     @cached_property
     def item_means(self) -> np.ndarray:
