@@ -37,9 +37,11 @@ def data_folder() -> Path:
 
 @cache
 def genuine(name: str, timed: bool = True) -> IndexedRatings:
-    """One of `FILES`, any other file, or "small"."""
+    """One of `FILES`, any other file, "small", or "MovieLens as clicks"."""
     if name == "small":
         data = load(shilltest.synthetic_ratings(120, 150, 3600))
+    elif name == "MovieLens as clicks":
+        data = load(genuine("MovieLens").frame.assign(rating=1.0))
     else:
         source = data_folder() / FILES[name] if name in FILES else name
         data = load(source, scale=(0, 10) if name == "MovieTweetings" else None)

@@ -17,6 +17,7 @@ from surprise import SVD, Dataset, Reader
 from threadpoolctl import threadpool_limits
 
 import shilltest
+from shilltest import detectors
 from shilltest.attacks.targets import draw_targets
 from shilltest.ratings import load
 
@@ -61,12 +62,31 @@ def audit_growth(largest: int = 10_000_000) -> pd.DataFrame:
         shilltest.audit(ratings)
         peak = tracemalloc.get_traced_memory()[1] + ratings.memory_usage().sum()
         tracemalloc.stop()
-        took = seconds(lambda frame=ratings: shilltest.audit(frame), 3)
+        took = seconds(lambda frame=ratings: shilltest.audit(frame), 1 if size > 10**6 else 3)
         rows[size] = {"seconds": took, "peak_gb": peak / 1e9}
     for small, large in pairwise(rows.values()):
         large["time_ratio"] = large["seconds"] / small["seconds"]
         large["memory_ratio"] = large["peak_gb"] / small["peak_gb"]
     return pd.DataFrame(rows).T.rename_axis("ratings")
+
+
+def features_in_audits() -> pd.Series:
+    """The time of the profile features, and of each detector on them, on 100,000 sparse users."""
+    clean = load(shilltest.synthetic_ratings(100_000, 50_000, 1_000_000))
+    fakes = shilltest.attacks.Average().generate(clean, [clean.items[0]], 0.05)
+    data = load(shilltest.inject(clean, fakes))
+    labels, features = data.users.isin(fakes["user"]), shilltest.profile_features(data)
+    correlations = detectors.rated_item_correlation(data)
+    work: dict[str, Callable[[], object]] = {
+        "profile_features": lambda: shilltest.profile_features(data),
+        "rated_item_correlation": lambda: detectors.rated_item_correlation(data),
+    }
+    for name in "SVM", "Tree", "Forest", "NaiveBayes", "TrustedUsers", "ItemCorrelation":
+        kind = getattr(detectors, f"{name}Detector")
+        rows = correlations if name == "ItemCorrelation" else features
+        work[kind.__name__] = lambda kind=kind, rows=rows: kind().fit(rows, labels).predict(rows)
+    times = pd.Series({name: seconds(one, 1) for name, one in work.items()})
+    return times / seconds(lambda: shilltest.audit(data), 1)
 
 
 if __name__ == "__main__":
@@ -75,3 +95,5 @@ if __name__ == "__main__":
     largest = parser.parse_args().largest
     print(f"Auditing 100,000 ratings takes {audit_in_svd_fits():.2f} SVD fits.")
     print(audit_growth(largest).to_string(float_format="{:.2f}".format, na_rep=""))
+    print("In audits of 100,000 sparse users:")
+    print(features_in_audits().to_string(float_format="{:.2f}".format))

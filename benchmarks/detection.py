@@ -37,7 +37,7 @@ from shilltest.detectors import DegreeSAD, PCADetector
 FAMILIES = (*PAPER_ATTACKS, "popular")
 EVERY_FAMILY = (*FAMILIES, "copycat")
 INTENTS = ("push", "nuke")
-COUNTS = ("Last.fm", "Online Retail")
+COUNTS = ("Last.fm", "Online Retail", "MovieLens as clicks")
 Poisoned = tuple[pd.DataFrame, pd.Series]
 
 
@@ -152,7 +152,7 @@ def attack_cases() -> dict[str, dict[str, list[Any]]]:
         },
         "others": {
             f"{data}, 5%": cells(data, timed=True)
-            for data in ("FilmTrust", "grocery", "Last.fm", "latest-small", "anime")
+            for data in ("FilmTrust", "grocery", "Last.fm", "latest-small", "anime", COUNTS[2])
         },
         "outside": {
             "Plain loops, 5%, one target": outside(),
@@ -167,6 +167,7 @@ def attack_cases() -> dict[str, dict[str, list[Any]]]:
             for attack, data, sizes in (
                 ("optimized", "MovieLens", (0.01, 0.05)),
                 ("optimized", "Last.fm", (0.01, 0.05)),
+                ("optimized", "MovieLens as clicks", (0.05,)),
                 ("imitator", "MovieLens", (0.01, 0.05, 0.1, 0.25)),
             )
             for size in sizes

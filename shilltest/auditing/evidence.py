@@ -114,8 +114,11 @@ def member_reasons(votes: Votes, group: Group, targets: np.ndarray) -> list[str]
     return reasons
 
 
-def oddities(votes: Votes) -> np.ndarray:
-    """Per user, the clearest way in which the profile itself is odd, or ""."""
+def oddities(votes: Votes, whole: Votes) -> np.ndarray:
+    """Per user, the clearest way in which the profile itself is odd, or "".
+
+    `whole` also has the items that `votes` leaves out as copies.
+    """
     signs = {"Its items look drawn from a list, not by taste.": votes.derived(list_odds)[0]}
     signs = {words: odds > _CLEAR_ODDS for words, odds in signs.items()}
     if not votes.scale.counts:
@@ -130,13 +133,15 @@ def oddities(votes: Votes) -> np.ndarray:
     first = np.select(list(signs.values()), range(len(signs)), len(signs))
     words = np.array([*signs, ""], dtype=object)[first]
     twins = votes.derived(find_twins)
-    shared = votes.sum_by_user(twins.shared).astype(int)
-    copies = np.flatnonzero((twins.log_odds > _CLEAR_ODDS) & (2 * shared > votes.user_counts))
-    words[copies] = [
-        f"Has {shared[user]:,} of its {votes.user_counts[user]:,} ratings "
-        f"in common with account {twin}."
-        for user, twin in zip(copies, votes.users[twins.nearest[copies]], strict=True)
-    ]
+    mostly = 2 * votes.sum_by_user(twins.shared) > votes.user_counts
+    for user in np.flatnonzero((twins.log_odds > _CLEAR_ODDS) & mostly):
+        twin = twins.nearest[user]
+        own, theirs = (slice(*whole.user_starts[one : one + 2]) for one in (user, twin))
+        pairs = (zip(whole.item_codes[x], whole.values[x], strict=True) for x in (own, theirs))
+        words[user] = (
+            f"Has {len(set.intersection(*map(set, pairs))):,} of its {whole.user_counts[user]:,} "
+            f"ratings in common with account {votes.users[twin]}."
+        )
     return words
 
 

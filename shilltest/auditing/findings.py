@@ -90,7 +90,7 @@ def examine(
 
 
 def _checked(signals: Any) -> list[Signal]:
-    signals = list(signals) if np.iterable(signals) else [signals]
+    signals = list(signals) if np.iterable(signals) and not isinstance(signals, str) else [signals]
     taken = {*_USER_COLUMNS, Labelled.name}
     for signal in signals:
         if isinstance(signal, type) or not isinstance(signal, Signal):
@@ -137,7 +137,7 @@ def _user_table(
         reasons[group.members] = evidence.member_reasons(votes, group, targets.index.to_numpy())
     reasons[known == 1], reasons[known == 0] = "Labelled fake.", "Labelled genuine."
     if judged:
-        reasons = reasons + " " + evidence.oddities(whole)
+        reasons = reasons + " " + evidence.oddities(votes, whole)
     columns = {
         "score": expit(log_odds),
         "flagged": log_odds > 0,

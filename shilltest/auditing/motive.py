@@ -14,7 +14,7 @@ from shilltest.ratings.scale import LIKED_FROM
 
 # However many ratings an item has, they tell no more than this many about a subgroup's opinion.
 _MOST_TELLING = 30
-_SCRIPTED = 1.0, 0.25  # the Beta prior of the share of a scripted group that casts its vote
+_SCRIPTED = 1.0, 0.15  # the Beta prior of the share of a scripted group that casts its vote
 _UNANIMOUS = 0.8  # ordinary accounts with more mixed votes than this follow no script
 _CLEAR_SHIFT = 0.2  # of the scale: a move that needs no other target to make sense of it
 _LEAST_LIFT, _STANDS_OUT = 0.25, 3.0
@@ -111,28 +111,32 @@ def motive_odds(opinions: Opinions, settings: AuditSettings, odd: bool) -> float
     # Odd profiles get no such excuse for a single vote: the habit may be part of the script.
     allowing = _dissent(opinions, allow_habits=True)
     single = _dissent(opinions, allow_habits=False) if odd else allowing
-    on_one = logsumexp(single[moved], axis=0) - np.log(len(single))
-    on_many = (np.logaddexp(allowing, 0) - np.log(2)).sum(axis=0)
-    by_band = on_one if len(single) == 1 else np.logaddexp(on_one, on_many) - np.log(2)
     # Half of all scripts vote at an end of the scale.
-    weights = np.full(len(by_band), 0.5 / len(by_band))
+    weights = np.full(single.shape[1], 0.5 / single.shape[1])
     weights[[0, opinions.votes.n_levels - 1]] += 0.25
-    return float(logsumexp(by_band, b=weights))
+    on_one = logsumexp(single[moved], b=weights) - np.log(len(single))
+    if len(single) == 1:
+        return float(on_one)
+    # A script for many items has one vote for most of them, and may have a second.
+    factors = np.exp(np.minimum(allowing[:_SAMPLED], 100))
+    mixed = 0.6 * factors[:, :, None] + 0.3 * factors[:, None, :] + 0.1
+    on_many = logsumexp(np.log(mixed).sum(axis=0), b=np.outer(weights, weights))
+    return float(np.logaddexp(on_one, on_many) - np.log(2))
 
 
 def is_at_home(opinions: Opinions, scores: np.ndarray) -> bool:
-    """Whether the first item's other raters choose what the group does, far more than most.
+    """Whether the items' other raters choose what the group does, far more than most.
 
     The group is then part of a market or a cohort, and only looks odd from outside it. The
     least suspect half of those raters by `scores` is asked, since members may hide in the rest.
     """
-    votes, item = opinions.votes, opinions.items[0]
-    raters = votes.user_codes[votes.rows_of_items(opinions.items[:1])]
+    votes = opinions.votes
+    raters = np.unique(votes.user_codes[opinions.rows])
     inside = votes.mask(opinions.users)[raters]
     members, others = raters[inside][:_SAMPLED], raters[~inside][:_SAMPLED]
     others = others[np.argsort(scores[others], kind="stable")[: (len(others) + 1) // 2]]
     chosen = votes.item_codes[votes.rows_of_users(members)]
-    chosen = chosen[chosen != item]
+    chosen = chosen[~np.isin(chosen, opinions.items)]
     if not len(others) or not len(chosen):
         return False
     held = np.bincount(votes.item_codes[votes.rows_of_users(others)], None, votes.n_items)[chosen]
@@ -147,26 +151,31 @@ def find_targets(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
         lifts = opinions.lifts * _lifted(opinions, settings)
         order = np.argsort(-lifts, kind="stable")
         return order[lifts[order] > 0]
-    signs, pulls = np.sign(opinions.shifts), np.abs(opinions.shifts)
     moved = moved_items(opinions, settings)
     if not moved.any():
         return np.flatnonzero(moved)
-    errors = opinions.votes.derived(_noise) * np.sqrt(1 / (n_own + 1) + 1 / (n_others + 1))
-    beyond_cover = signs * (opinions.own - np.nanmedian(opinions.own))
-    clarity = np.where(moved, pulls - errors + beyond_cover, -np.inf)
-    order = np.argsort(-clarity, kind="stable")
+    signs, gaps = np.sign(opinions.shifts), np.abs(opinions.shifts)
+    sure = gaps - opinions.votes.derived(_noise) * np.sqrt(1 / (n_own + 1) + 1 / (n_others + 1))
+    # Cover for a push is well known, so the group is little of its audience.
+    pulls = sure * np.where(signs > 0, np.sqrt(np.minimum(opinions.lifts, 1)), 1)
+    # An item that all the members rate, unlike the rest that they share, shows what they are after.
+    held = n_own > _UNANIMOUS * n_own.max()
+    apart = np.nan_to_num(opinions.own - np.median(opinions.own[held])) * held
+    apart *= (np.abs(apart) >= _CLEAR_SHIFT) & (apart * (opinions.own - 0.5) > 0)
+    singled_out = signs * apart > 0
+    clarity = pulls + signs * (apart + apart[np.abs(apart).argmax()])
+    order = np.argsort(-np.where(moved | singled_out, clarity, -np.inf), kind="stable")
     first = order[0]
     # A mild move is a target's only if it goes the way of the clearest, on that side of the scale.
     alike = (signs == signs[first]) & (signs * (opinions.own - 0.5) > 0)
-    sure = pulls - errors
-    chosen = (sure >= _CLEAR_SHIFT) | alike & (sure > 0)
-    chosen &= moved & ((2 * pulls >= pulls[first]) | (beyond_cover >= _CLEAR_SHIFT))
+    chosen = moved & ((sure >= _CLEAR_SHIFT) | alike & (sure > 0)) & (3 * pulls >= pulls[first])
+    chosen |= singled_out
     chosen[first] = True
     return order[chosen[order]]
 
 
 def moved_items(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
-    """The items whose mean rating the group is off by the margin.
+    """The items on which the group's mean rating is off everyone else's by the margin.
 
     Where it outnumbers the other raters it also multiplies the audience: half the margin will
     do, or any praise above theirs.

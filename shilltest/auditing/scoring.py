@@ -14,16 +14,17 @@ from shilltest.auditing.statistics import robust_z
 from shilltest.auditing.votes import Votes
 
 _FARTHEST = 3.0  # standard deviations that one mark can count for
-_PRAISE_WEIGHT = 7.5
+_PRAISE_WEIGHT = 20.0
 _OUTLIER_WEIGHT, _OUTLIER_FROM = 0.3, 2.0
+_SHORTEST_OUTLIER = 5
 _TYPICAL = -3.0  # the log odds of an account with average marks
 
 
 class Marks(NamedTuple):
-    """By the words for each: per user, what it adds to the log odds."""
+    """Per user, what raises the score."""
 
     plain: dict[str, np.ndarray]
-    """In standard deviations of this file. They count equally."""
+    """By the words for each, in standard deviations of this file. They count equally."""
     praise: np.ndarray
     outlier: np.ndarray
 
@@ -48,8 +49,10 @@ def marks(votes: Votes) -> Marks:
     oddness = [votes.derived(list_odds)[0], votes.derived(style_distance)]
     far = np.max([robust_z(one) for one in oddness], axis=0) - _OUTLIER_FROM
     far = np.maximum(far, votes.derived(find_twins).log_odds)
-    # On its own scale, not in standard deviations: it counts only in a file where it varies.
-    praise = _PRAISE_WEIGHT * (1 - votes.derived(criticism_around))
+    far *= votes.user_counts >= _SHORTEST_OUTLIER
+    # It tells only in a file with neighborhoods of praise, so it weighs as much as it varies.
+    around = votes.derived(criticism_around)
+    praise = _PRAISE_WEIGHT * around.std() * (1 - around)
     return Marks(
         {name: np.clip(_standard(one), -_FARTHEST, _FARTHEST) for name, one in plain.items()},
         praise,

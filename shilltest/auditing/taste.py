@@ -22,10 +22,11 @@ class Taste(NamedTuple):
 def measure_taste(votes: Votes) -> Taste:
     prior = 2 * len(votes) / votes.n_users  # an item's raters are joined by two average users
     by_item = votes.item_starts, votes.rows_by_item, votes.raters
-    return Taste(*_taste(votes.user_starts, votes.item_codes, by_item, prior, CONTEXT))
+    items = votes.item_codes.view(np.uint32)  # unsigned, so that indexing needs no check
+    return Taste(*_taste(votes.user_starts, items, by_item, prior, CONTEXT))
 
 
-@kernel()
+@kernel(fastmath=True)
 def _taste(
     starts: np.ndarray, items: np.ndarray, by_item: tuple[np.ndarray, ...], prior: float, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -61,8 +62,9 @@ def _taste(
             pairs = end - starts[user] - (row < end)
             popularity[row] = (as_choice[item] - pairs + unseen) / total
             met = prior * (sums[user] - weights[row]) * popularity[row]
-            for other in range(starts[user], end):
-                met += (together[items[other]] - 1) * weights[other]
+            context, their_weights = items[starts[user] : end], weights[starts[user] : end]
+            for other in range(len(context)):
+                met += (together[context[other]] - 1) * their_weights[other]
             chance[row] = met / pairs if pairs else popularity[row]
         if len(audience) * most > n_items:
             together[:] = 0

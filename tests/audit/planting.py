@@ -1,6 +1,7 @@
 """Planting attacks, and scoring the flags against them."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ import shilltest
 from shilltest.attacks import as_attack
 from shilltest.attacks.targets import draw_targets
 from shilltest.ratings import load
+
+CASES = Path(__file__).parent / "cases"
 
 
 @dataclass(frozen=True)

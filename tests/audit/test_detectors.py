@@ -58,3 +58,14 @@ def test_degreesad_learns_from_half_of_the_labels(clean):
 def test_degreesad_needs_labels(ratings):
     with pytest.raises(InputError, match="learns from labels"):
         detectors.DegreeSAD().fit(ratings)
+
+
+@pytest.mark.parametrize("kind", [detectors.SVMDetector, detectors.ForestDetector])
+def test_a_sample_of_a_large_class_keeps_the_rare_one_whole(kind, monkeypatch):
+    monkeypatch.setattr(detectors.classifiers, "_MOST_PER_CLASS", 100)
+    labels = np.arange(2000) % 100 == 0
+    rows = np.random.default_rng(0).normal(size=(2000, 3)) + 5 * labels[:, None]
+    assert labels[detectors.classifiers.training_sample(labels)].tolist().count(True) == 20
+    predicted = kind().fit(rows, labels).predict(rows)
+    assert predicted[labels].all()
+    assert predicted[~labels].mean() < 0.005

@@ -105,6 +105,17 @@ def test_features_equal_plain_loops_on_any_small_set(profiles):
     pd.testing.assert_frame_equal(found, by_loops(ratings, 2), atol=1e-9)
 
 
+def test_degsim_of_many_users_is_from_a_sample_that_row_order_cannot_change(ratings, monkeypatch):
+    exact = profile_features(ratings)["degsim"]
+    for name, value in ("_ALWAYS_EXACT", 50), ("_BLOCK_USERS", 40), ("_COMPARED_PER_RATING", 20):
+        monkeypatch.setattr(features, name, value)
+    sampled = profile_features(ratings)["degsim"]
+    assert (sampled <= exact + 1e-9).all()
+    assert (sampled < exact - 0.01).any()
+    shuffled = profile_features(ratings.sample(frac=1, random_state=0))["degsim"]
+    assert np.allclose(shuffled[sampled.index], sampled)
+
+
 def test_row_order_changes_no_value(ratings):
     shuffled = ratings.sample(frac=1, random_state=0)
     assert np.allclose(

@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from audit import other_tools
-from audit.planting import f1, plant
-from shilltest import attacks, audit, inject, synthetic_ratings
+from audit.planting import CASES, f1, plant
+from shilltest import attacks, audit, inject, read_ratings, synthetic_ratings
+from shilltest.auditing import flagged_users
+from shilltest.ratings import load
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -97,14 +100,17 @@ def test_simultaneous_attacks_are_told_apart(clean):
         assert set(found.items.index[found.items["group"] == number]) == set(targets)
 
 
-def test_taken_over_accounts_are_found_by_their_burst_alone(clean):
+def test_a_burst_flags_accounts_that_came_and_went_but_not_established_ones(clean):
     counts = clean.groupby("item")["rating"].agg(["size", "mean"])
     target = counts.query("size >= 60")["mean"].idxmin()
-    spared = clean["user"][clean["item"] == target]
-    taken = np.setdiff1d(clean["user"], spared)[:14]
-    rows = pd.DataFrame({"user": taken, "item": target, "rating": 5.0})
+    taken = np.setdiff1d(clean["user"], clean["user"][clean["item"] == target])[:14]
     start = int(clean["timestamp"].median())
+    rows = pd.DataFrame({"user": taken, "item": target, "rating": 5.0})
     rushed = pd.concat([clean, rows.assign(timestamp=start + 3600 * np.arange(14))])
+    assert audit(rushed).flagged.empty
+
+    fleeting = rushed["user"].isin(taken) & (rushed["item"] != target)
+    rushed["timestamp"] = rushed["timestamp"].mask(fleeting, start - 86_400)
     found = audit(rushed)
     assert set(found.flagged) == set(taken)
     assert found.groups["signal"].tolist() == ["burst"]
@@ -150,9 +156,20 @@ def test_a_community_with_a_taste_of_its_own_is_left_alone(clean):
 
 
 def test_sensitivity_moves_the_bar(ratings):
-    cases = [plant(ratings, "random", seed=seed).ratings for seed in range(500, 506)]
+    cases = [load(plant(ratings, "random", seed=seed).ratings) for seed in range(500, 506)]
     low, default, high = (
-        sum(len(audit(case, sensitivity=setting).flagged) for case in cases)
-        for setting in (0, 0.5, 1)
+        sum(flagged_users(case, setting).sum() for case in cases) for setting in (0, 0.5, 1)
     )
     assert low < default <= high
+
+
+def test_lone_haters_rank_first_without_a_flag():
+    users = audit(CASES / "lovehate-spread.csv.gz").users
+    assert roc_auc_score(users.index >= 9000, users["score"]) >= 0.95
+
+
+def test_votes_above_everyone_elses_scale_are_found(clean):
+    fakes = attacks.Average().generate(clean, [11], 30, seed=500)
+    fakes.loc[fakes["role"] == "target", "rating"] = 6
+    found = audit(read_ratings(pd.concat([clean, fakes[list(clean)]]), scale=(1, 6)))
+    assert f1(found.flagged, fakes["user"]) >= 0.95

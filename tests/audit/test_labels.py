@@ -65,7 +65,11 @@ def test_fake_labels_alone_lead_to_the_rest_of_their_group(clean):
     assert audit(ratings).flagged.empty
     found = audit(ratings, labels=labelled(taken[:8], []))
     assert found.items.index.tolist() == [worst]
-    assert set(found.flagged) <= set(ratings.query("item == @worst and rating == 5")["user"])
+    assert (
+        set(taken)
+        <= set(found.flagged)
+        <= set(ratings.query("item == @worst and rating == 5")["user"])
+    )
 
 
 def test_unknown_users_and_blank_labels_are_counted_or_skipped(ratings):

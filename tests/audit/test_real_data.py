@@ -1,5 +1,6 @@
 """One run of a sample of the cells in `benchmarks/detection.py`."""
 
+import pandas as pd
 import pytest
 from sklearn.metrics import precision_score, recall_score, roc_auc_score
 
@@ -8,7 +9,7 @@ from shilltest import attacks, audit
 from shilltest.detectors import CollusionDetector
 from shilltest.ratings.labels import read_labels
 
-OTHER_FILES = ["filmtrust.txt", "amazon-grocery.tsv", "lastfm.dat"]
+OTHER_FILES = ["filmtrust.txt", "amazon-grocery.tsv", "lastfm.dat", "ml-small.csv.gz"]
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +17,9 @@ def spam(data_dir):
     return data_dir / "amazon-spam.csv", read_labels(data_dir / "amazon-spam-labels.csv")
 
 
-@pytest.mark.parametrize("name", ["ml-100k.data", *OTHER_FILES])
+@pytest.mark.parametrize(
+    "name", ["ml-100k.data", "anime.tsv.gz", "online-retail.csv.gz", *OTHER_FILES]
+)
 def test_nobody_is_flagged_when_nothing_is_injected(data_dir, name):
     assert audit(data_dir / name).flagged.empty
 
@@ -50,10 +53,23 @@ def test_attacks_on_sparse_data_are_found(data_dir, name, attack):
 def test_real_spammers_are_found_without_labels(spam):
     ratings, labels = spam
     users = audit(ratings).users.loc[labels.index]
-    assert roc_auc_score(labels, users["score"]) >= 0.9
+    assert roc_auc_score(labels, users["score"]) >= 0.95
     assert precision_score(labels, users["flagged"]) >= 0.9
-    assert recall_score(labels, users["flagged"]) >= 0.6
+    assert recall_score(labels, users["flagged"]) >= 0.7
     assert roc_auc_score(labels, CollusionDetector().fit(ratings).scores_[labels.index]) >= 0.9
+
+
+@pytest.mark.parametrize(("name", "least"), [("bitcoin-otc", 0.82), ("yelp-hotels", 0.68)])
+def test_the_score_ranks_fraud_on_other_platforms(data_dir, name, least):
+    labels = read_labels(data_dir / f"{name}-labels.csv")
+    scores = audit(data_dir / f"{name}.csv").users["score"]
+    assert roc_auc_score(labels, scores[labels.index]) >= least
+
+
+@pytest.mark.parametrize("tool", ["recad-aia", "recad-aush", "revadv-itemae", "revadv-wmf"])
+def test_profiles_by_research_tools_are_found(data_dir, movielens, tool):
+    fakes = pd.read_csv(data_dir / "peer-profiles" / f"{tool}-337.csv")
+    assert f1(audit(pd.concat([movielens, fakes])).flagged, fakes["user"]) >= 0.95
 
 
 def test_labels_find_most_of_the_other_spammers(spam):

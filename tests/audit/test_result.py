@@ -13,6 +13,9 @@ from rich.console import Console
 
 from audit.planting import plant
 from shilltest import InputError, audit, synthetic_ratings
+from shilltest.attacks import planting
+from shilltest.auditing import SIGNALS, flagged_users
+from shilltest.ratings import load
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -37,6 +40,57 @@ def test_item_figures_can_be_checked_against_the_ratings(result, pushed):
         assert row["mean_with"] == pytest.approx(rated["rating"].mean())
         assert row["mean_without"] == pytest.approx(rated["rating"][~inside].mean())
     assert set(result.groups.loc[1, "pushes"]) == pushed.targets
+
+
+@pytest.mark.parametrize(
+    ("attack", "intent"), [("obscure", "push"), ("obscure", "nuke"), ("bandwagon", "push")]
+)
+def test_explanations_agree_with_the_ratings(clean, attack, intent):
+    planted = plant(clean, attack, intent=intent)
+    found, ratings = audit(planted.ratings), planted.ratings
+    moves = found.items["group_mean"] - found.items["mean_without"]
+    assert ((moves > 0) == (found.items["intent"] == "push")).all()
+    assert set(found.items["intent"]) == {intent}
+    group, item = found.groups.loc[1], found.items.index[0]
+    assert {item} == planted.targets
+    rated = ratings[ratings["item"] == item]
+    own, others = (rated[rated["user"].isin(planted.fakes) == side] for side in (True, False))
+    assert group["observed"] == pytest.approx(own["rating"].mean())
+    assert group["expected"] == pytest.approx(others["rating"].mean())
+    first, last = pd.to_datetime(own["timestamp"].agg(["min", "max"]), unit="s")
+    assert found.items.iloc[0][["start", "end"]].tolist() == [first, last]
+    assert (
+        f"30 of them gave item {item} a mean of {group['observed']:.2f} ({first.date()} to "
+        f"{last.date()}); {len(others)} others gave {group['expected']:.2f}"
+    ) in group["evidence"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_cover_of_a_mild_push_is_not_called_a_nuke(seed):
+    planted = planting.plant(synthetic_ratings(seed=seed), "obscure", seed=seed)
+    items = audit(planted.data).items
+    assert items["intent"].to_dict() == dict.fromkeys(planted.targets, "push")
+
+
+def test_on_clicks_the_evidence_is_the_audience(clean):
+    clicks = clean.assign(rating=1)
+    planted = plant(clicks, "average")
+    found = audit(planted.ratings)
+    audience = planted.ratings["user"][planted.ratings["item"].isin(planted.targets)]
+    assert found.groups.loc[1, "observed"] == len(audience)
+    assert found.groups.loc[1, "expected"] == (~audience.isin(found.flagged)).sum()
+
+
+def test_every_account_has_a_reason_and_each_signals_evidence(result):
+    assert (result.users["reason"].str.len() > 0).all()
+    assert result.users["group"].dtype == "Int64"
+    assert np.isfinite(result.users[[signal.name for signal in SIGNALS]]).all(axis=None)
+
+
+def test_the_flags_alone_are_those_of_the_audit(pushed, result):
+    data = load(pushed.ratings)
+    assert set(data.users[flagged_users(data)]) == set(result.flagged)
+    assert flagged_users(load(synthetic_ratings(12, 20, 80))) is None
 
 
 def test_reasons_can_be_checked_against_the_ratings(clean):

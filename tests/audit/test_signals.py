@@ -108,9 +108,9 @@ def test_a_spike_is_judged_by_the_other_levels(clean):
 
 
 @pytest.mark.parametrize(("hits", "tries", "chance"), [(9, 12, 0.02), (5, 5, 0.3), (60, 400, 0.1)])
-def test_surprise_is_a_close_lower_bound_on_the_binomial_tail(hits, tries, chance):
+def test_surprise_is_a_tight_lower_bound_on_the_binomial_tail(hits, tries, chance):
     exact = -binom.logsf(hits - 1, tries, chance)
-    assert exact - 3 < statistics.excess_surprise(hits, tries, chance) <= exact + 1e-9
+    assert exact - 0.5 < statistics.excess_surprise(hits, tries, chance) <= exact + 1e-9
     assert statistics.excess_surprise(0, tries, chance) == 0
 
 

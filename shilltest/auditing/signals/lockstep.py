@@ -123,7 +123,8 @@ def _log_choose(n: int, k: int) -> float:
 
 
 def _graph(votes: Votes) -> tuple[np.ndarray, ...]:
-    return votes.user_starts, votes.item_codes, votes.item_starts, votes.raters
+    items, raters = (codes.view(np.uint32) for codes in (votes.item_codes, votes.raters))
+    return votes.user_starts, items, votes.item_starts, raters
 
 
 @kernel()
@@ -132,7 +133,7 @@ def _nearest(
 ) -> np.ndarray:
     starts, items, item_starts, raters = graph
     neighbors = np.full((len(scales), NEIGHBORS), -1)
-    overlap, met = np.zeros(len(scales)), np.empty(len(scales) + 1, np.int32)
+    overlap, met = np.zeros(len(scales)), np.empty(len(scales) + 1, np.uint32)
     best = np.empty(NEIGHBORS)
     for user in range(len(scales)):
         n_met = 0
