@@ -221,13 +221,10 @@ def _refuse_possible_ratings(table: Table, ignored: list[int]) -> None:
     """Counting rows as clicks would be wrong if the ratings are under a name that we lack."""
     for column in ignored:
         name = table.heading(column)
-        is_known = re.fullmatch(_NO_OPINIONS, name) or role_of(name) in (
-            "user",
-            "item",
-            "timestamp",
-        )
-        is_known = is_known or (table.header and not column and names_row_numbers(name))
-        if not is_known and _holds_opinions(table, column):
+        if re.fullmatch(_NO_OPINIONS, name) or role_of(name) in ("user", "item", "timestamp"):
+            continue
+        is_index = table.header and not column and names_row_numbers(name)
+        if not is_index and _holds_opinions(table, column):
             raise InputError(
                 f"{table.name} has no column named as ratings, but {table.title(column)} may hold "
                 f"them. {_contents(table)} Add {option('columns', f'rating={name or column + 1}')}"
