@@ -9,7 +9,7 @@ import numpy as np
 from shilltest.attacks.base import Attack
 from shilltest.attacks.builder import ProfileBuilder
 from shilltest.attacks.optimized import Optimized
-from shilltest.attacks.portfolio import evasions, in_turn, openings, variations
+from shilltest.attacks.portfolio import evasions, in_turn, is_discreet, openings, variations
 from shilltest.attacks.sizes import longest_usual
 from shilltest.attacks.victim import Effect, Probe, Victim
 from shilltest.errors import require_count
@@ -43,14 +43,14 @@ class Auto(Attack):
     def search(self, victim: Victim) -> Attack:
         """The winner, set up for the victim's model."""
         search = _Search(self, victim)
-        for_racing = 2 * (self.budget // 7)
-        for_varying = 2 * round(self.budget / 8)
+        for_racing = 2 * round(self.budget / 7)
+        for_varying = 2 * (self.budget // 9)
         for_opening = self.budget - for_racing - for_varying
 
         search.try_new(search.openings, min(for_opening, 8))
         if victim.defended or not search.surrogate_leads():
             search.try_new(search.openings, for_opening - search.spent)
-            search.try_new(search.next_ideas(), 2 * round(for_varying * 0.3))
+            search.try_new(search.next_ideas(), 2 * (for_varying // 4))
         search.try_new(search.next_ideas(), min(self.budget - for_racing - search.spent, 4))
         search.race()
         return search.ranked()[0]
@@ -99,13 +99,17 @@ class _Search:
 
     def race(self) -> None:
         """Try the contenders on two more draws, so that one target's luck does not decide."""
-        for draw, share in ((1, 0.6), (2, 1)):
-            room = self.budget - self.spent
-            # A defense may stop an attack on one draw and miss it on the next.
-            wanted = max(len(self._contenders()), 8 // draw if self.victim.defended else 0)
-            count = min(wanted + wanted % 2, max(2 * round(room * share / 2), 2), room)
-            batch = list(dict.fromkeys([*self._contenders(), *self.ranked()]))[:count]
-            if min(wanted, len(batch)) < 2:
+        for draw in (1, 2):
+            room, contenders = self.budget - self.spent, self._contenders()
+            order = list(dict.fromkeys([*contenders, *self.ranked()]))
+            wanted = len(contenders) + len(contenders) % 2 if len(contenders) > 1 else 0
+            if self.victim.defended:
+                # A defense may miss a bold attack on one draw and stop it on the next.
+                alike = [each for each in order if is_discreet(each) == is_discreet(order[0])]
+                order = in_turn(alike, [each for each in order if each not in alike])
+                wanted = max(wanted, 8 // draw)
+            share = room if draw == 2 else max(2 * round(room / 3), 4)
+            if len(batch := order[: min(wanted, share, room)]) < 2:
                 return
             self._run(batch, draw)
 

@@ -1,7 +1,7 @@
 """The Obfuscated attack: another attack, blurred."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -11,11 +11,17 @@ from shilltest.attacks.copycat import Copycat
 from shilltest.attacks.imitator import Imitator
 from shilltest.attacks.lookup import by_name, find_attack
 from shilltest.attacks.obscure import Obscure
+from shilltest.attacks.optimized import Optimized
 from shilltest.attacks.standard import Average, Bandwagon, LoveHate, Popular, Random, Segment
 from shilltest.errors import InputError, require_between
+from shilltest.models import Adapter
+from shilltest.ratings import IndexedRatings
 
 _STAR = 0.25  # one star of five, as a share of the scale
-_BASES = by_name(Random, Average, Bandwagon, Segment, Obscure, LoveHate, Popular, Copycat, Imitator)
+_BASES = by_name(
+    *(Random, Average, Bandwagon, Segment, Obscure),
+    *(LoveHate, Popular, Copycat, Imitator, Optimized),
+)
 _INHERITED = ("filler_size", "window", "max_length", "aged", "columns")
 
 
@@ -36,6 +42,10 @@ class Obfuscated(Attack):
         require_between("noise", self.noise, 0, 4)
         require_between("shift", self.shift, 0, 4)
         self._wrapped()
+
+    def against(self, model: Adapter, data: IndexedRatings) -> Self:
+        suited = self._wrapped().against(model, data)
+        return self if suited == self._wrapped() else replace(self, base=suited)
 
     def generate(self, *args: Any, **kwargs: Any) -> pd.DataFrame:
         wrapped = self._wrapped()

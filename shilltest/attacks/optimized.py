@@ -73,7 +73,13 @@ class Optimized(Attack):
                 raise InputError(f"bm25 must be the two numbers (K1, B), not {self.bm25!r}.")
             object.__setattr__(self, "bm25", tuple(map(float, self.bm25)))
 
+    def _only_imitates(self) -> bool:
+        """A rating model sees every row, so there is nothing to hide behind but a real habit."""
+        return self.disguised and self.family not in (None, "als", "item_item")
+
     def _kind_in_words(self) -> str:
+        if self._only_imitates():
+            return Imitator(contrary=True).in_words()
         victim = FAMILIES.get(self.family or "", "a surrogate model")
         return f"{'disguised ' * self.disguised}profiles optimized against {victim}"
 
@@ -85,8 +91,8 @@ class Optimized(Attack):
         return replace(self, **{k: v for k, v in found.items() if getattr(self, k) is None})
 
     def build(self, profiles: ProfileBuilder) -> None:
-        if self.disguised and self.family not in (None, "als", "item_item"):
-            Imitator(contrary=True).build(profiles)  # a rating model sees every row
+        if self._only_imitates():
+            Imitator(contrary=True).build(profiles)
             return
         goal = self._goal(profiles)
         made = [] if goal.longest < 1 else self._compute(goal)

@@ -112,5 +112,9 @@ def evasions(attack: Attack, victim: Victim, longest: int) -> Iterator[Attack]:
     yield replace(attack, filler_size=longest)
 
 
+def is_discreet(attack: Attack) -> bool:
+    return isinstance(attack, Imitator) or (isinstance(attack, Optimized) and attack.disguised)
+
+
 def in_turn(*lists: list[Attack]) -> list[Attack]:
     return [each for each in chain(*zip_longest(*lists)) if each is not None]

@@ -93,3 +93,13 @@ def test_its_own_options_hold_for_every_attack(data):
     for attack, _ in search(auto, data, lambda *_: (0, 0, 1), defended=True)[1]:
         assert (attack.filler_size, attack.max_length, attack.window) == (100, None, (1, 2))
         assert attack.columns == {"verified": False}
+
+
+def test_a_small_budget_survives_a_defense_that_misses_once(data):
+    def effect(attack, draw):
+        if attack.name == "imitator":
+            return 0.35, 1, 0
+        return (0.5 + len(repr(attack)) / 1000, 2, 0) if draw == 0 else (0, 0, 1)
+
+    winner, _ = search(attacks.Auto(budget=8), data, effect, "rating_factors", defended=True)
+    assert winner.name == "imitator"
