@@ -18,13 +18,13 @@ from shilltest.errors import InputError
 
 FEWEST_USERS, FEWEST_ITEMS = 30, 10
 _PASSES = 4
-_OTHER_TRAITS = 0.2
+_OTHER_TRAITS = 0.2  # their weight, beside those of the signal that gave the lead
 _DISTORTING = 0.02  # this share of the accounts, in groups, skews what counts as normal
 _SAME_CAMPAIGN = 0.1  # of the smaller of two groups, and at least two accounts
 
 
 class Candidate(NamedTuple):
-    """A lead that chance does not explain. `motive` is the evidence for one, less its bar."""
+    """A calibrated lead. `motive` is the evidence for one, less its bar."""
 
     signal: str
     strength: float
@@ -202,7 +202,8 @@ def _members(
 
 def _merged(groups: list[Group], new: Group) -> list[Group]:
     """The groups with one more, which joins all those that have its accounts or its items."""
-    kin, others = [], []
+    kin: list[Group] = []
+    others: list[Group] = []
     for old in groups:
         common = len(np.intersect1d(old.members, new.members))
         same_accounts = common >= max(_SAME_CAMPAIGN * min(len(old.members), len(new.members)), 2)

@@ -214,7 +214,9 @@ def _dissent(opinions: Opinions, allow_habits: bool) -> np.ndarray:
 
     ratios = likelihood(*_SCRIPTED) - likelihood(weight * chance, weight * (1 - chance))
     least = np.maximum(chance, _UNANIMOUS * allow_habits) * n_own[:, None]
-    return np.where(hits > least, ratios, np.minimum(ratios, 0))
+    # Items that nobody else rated may be editions of one product, and show no disagreement.
+    telling = (hits > least) & ((n_others > 0) | (not allow_habits))[:, None]
+    return np.where(telling, ratios, np.minimum(ratios, 0))
 
 
 def _bands(n_levels: int) -> np.ndarray:

@@ -103,3 +103,10 @@ def test_a_lead_must_stand_out_from_the_files_own(clean):
 def test_sensitivity_states_a_false_alarm_rate():
     rates = [AuditSettings(sensitivity=setting).false_alarms for setting in (0, 0.5, 1)]
     assert rates == pytest.approx([1e-4, 0.01, 1])
+
+
+def test_praise_for_one_product_in_many_editions(clean):
+    rng = np.random.default_rng(0)
+    rows = [(1000 + user, 1000 + item, 5) for user in range(40) for item in range(8)]
+    editions = pd.DataFrame(rows, columns=["user", "item", "rating"])[rng.random(320) < 0.97]
+    assert n_flagged(pd.concat([clean.drop(columns="timestamp"), editions])) == 0

@@ -14,6 +14,7 @@ from shilltest.auditing.votes import Votes
 
 _QUIET = 0.7  # of the usual criticism; honest neighborhoods stay near 1
 _STEEPNESS = 15.0
+_BUNDLE = 0.75  # where each account has more of the items than this, they may be one product
 _FEWEST_IN_RING = 10
 _MOST_CRITICISM = 0.3  # of the usual, among all ratings of a ring's items
 
@@ -79,7 +80,9 @@ def _rings(votes: Votes, log_odds: np.ndarray) -> Iterator[Lead]:
         items = np.flatnonzero(of_items == part)
         rows = votes.rows_of_items(items)
         praise = liked[rows]
-        if 1 - praise.mean() <= _MOST_CRITICISM * (1 - liked.mean()):
+        size = (of_users == part).sum()
+        bundle = links[rows].sum() > _BUNDLE * size * len(items)
+        if not bundle and 1 - praise.mean() <= _MOST_CRITICISM * (1 - liked.mean()):
             surprise = excess_surprise(float(praise.sum()), float(len(praise)), liked.mean())
             praised = np.bincount(votes.user_codes[rows], praise, votes.n_users)
             odds = np.where(praised > 0, log_odds + np.log(2) * np.minimum(praised, 3), -np.inf)
