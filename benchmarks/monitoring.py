@@ -109,7 +109,7 @@ def existing(data: IndexedRatings, item: int, size: int, period: tuple, seed: in
 
 def trial(site: Site, attack: Callable, size: int, days: int, nightly: bool, seed: int) -> bool:
     """A campaign at a random time, on an item of 30 to 80 ratings that has been rated before."""
-    rng = np.random.default_rng([size, days, seed])
+    rng = np.random.default_rng([seed, days, size])
     targets: np.ndarray = np.empty(0)
     while not len(targets):
         start = int(rng.uniform(site.first + FIRST_JUDGED, site.last - days * DAY))

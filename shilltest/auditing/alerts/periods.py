@@ -104,8 +104,7 @@ class Baseline:
         # A new release has no pace or audience yet. Only its other stars can speak against it.
         young = age <= np.maximum(lasted / 4, NEW_FOR)
         expected[young] = votes[young]
-        judged = (~young | (weight > votes)) if line.has_stars else votes - expected >= FEWEST_EXTRA
-        judged &= lasted <= LONGEST
+        judged = (~young | (line.has_stars & (weight > votes))) & (lasted <= LONGEST)
         for start, end in self.without:
             judged &= (ends <= start) | (end <= starts)
         starts, ends, votes, young, expected, weight = (
@@ -171,14 +170,13 @@ class Baseline:
         before = (site + _SITE_PRIOR * line.shares) / (traffic + _SITE_PRIOR)
         rest = closes - opens - (ends - starts)
         during = (on_site - hits + _SITE_PRIOR * before) / (rest + _SITE_PRIOR)
-        # A bombing elsewhere must not make steady stars look high, nor an import steady habits.
-        imported = line.in_bulk[-1] > len(line) / 10
-        only_up = np.array([[imported or kind.intent is not None] for kind in line.kinds])
-        during = np.maximum(during, before * only_up)
         weight = others + line.prior_votes
         usual = (own + line.prior_votes * before) / weight
         raised = usual * during * (1 - before)
-        return hits, raised / (raised + (1 - usual) * (1 - during) * before), weight
+        moved = raised / (raised + (1 - usual) * (1 - during) * before)
+        # A flood of votes for another item, now or earlier, must not make this one look odd.
+        of_scale = np.array([[kind.intent is not None] for kind in line.kinds])
+        return hits, np.maximum(moved, np.where(of_scale, usual, np.minimum(usual, during))), weight
 
     def _others(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The baseline's votes for the item, and the site's in the same time."""

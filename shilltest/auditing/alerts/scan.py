@@ -25,7 +25,7 @@ from shilltest.auditing.alerts.standards import (
 from shilltest.auditing.alerts.timeline import Timeline
 
 _WORTH_KEEPING = 4.0  # nats
-_WORTH_REFINING = 0.65  # of the bar
+_WORTH_REFINING = 0.55  # of the bar
 _MOST_HISTORY = 2_000_000  # votes before `since` that are scanned to learn what is usual
 _MOST_EDGES = 200
 _NO_DRIFT = 1e9
@@ -85,35 +85,36 @@ class _Search:
     def alerts(self, periods: Periods) -> Iterator[Detection]:
         """One item's alerts. Each leaves the baseline, or the honest votes would look odd next."""
         baseline = self.baseline
-        while len(periods.starts):
-            evidence = self.scoring(periods)
+        while (evidence := self.scoring(periods)).max(initial=0) >= _WORTH_REFINING * self.bar:
             intent, place = map(int, np.unravel_index(evidence.argmax(), evidence.shape))
             best = self._refine(baseline, periods[[place]], intent, self.scoring)
             reached = self.scoring(best)[intent].max(initial=0)
-            if reached < self.bar:
-                return
-            rush = self._refine(baseline, best, intent, _plain_sum, _NO_DRIFT)
-            if self._is_chance_in(baseline.measure(rush.starts, rush.ends), best, intent):
-                outside = (periods.ends <= rush.starts) | (rush.ends <= periods.starts)
-                outside[place] = False
-                periods = periods[outside]
+            ordinary = periods[[place]]
+            if reached >= self.bar:
+                ordinary = self._rush_around(baseline, best, intent)
+            if len(ordinary.starts):
+                left = (periods.ends <= ordinary.starts) | (ordinary.ends <= periods.starts)
+                left[place] = False
+                periods = periods[left]
                 continue
             # The allowance for drift favors a campaign's purest part over the whole of it.
             plain = replace(self.scoring, tail=_NO_DRIFT)
-            whole = self._refine(baseline, best, intent, plain, _NO_DRIFT)
+            extent = plain if self.scoring.has_stars else _plain_sum
+            whole = self._refine(baseline, best, intent, extent, _NO_DRIFT)
             start, end = int(whole.starts[0]), int(whole.ends[0])
             strength = float(reached - self.chance) / np.log(10)
             yield Detection(start, end, INTENTS[intent], strength, baseline)
             baseline = replace(baseline, without=(*baseline.without, (start, end)))
             periods = baseline.measure(periods.starts, periods.ends)
 
-    def _is_chance_in(self, rush: Periods, part: Periods, intent: int) -> bool:
-        """Some part of a long rush leans by chance, and must not borrow the rush's evidence."""
-        return bool(
-            self.scoring.has_stars
-            and rush.ends - rush.starts >= 2 * (part.ends - part.starts)
-            and max(self.scoring(rush)[intent], part.lean[intent]) < self.bar
-        )
+    def _rush_around(self, baseline: Baseline, part: Periods, intent: int) -> Periods:
+        """The longer rush with the usual stars, if any, of which this part leans by chance."""
+        if not self.scoring.has_stars or part.lean[intent] >= self.bar:
+            return part[[]]
+        rush = self._refine(baseline, part, intent, _plain_sum, _NO_DRIFT)
+        rush = baseline.measure(rush.starts, rush.ends)
+        longer = rush.ends - rush.starts >= 2 * (part.ends - part.starts)
+        return rush[longer & (self.scoring(rush)[intent] < self.bar)]
 
     def _refine(
         self,
