@@ -1,6 +1,6 @@
 """How well the audit finds planted attacks, beside two baselines.
 
-    SHILLTEST_DATA=folder python benchmarks/detection.py [--seeds 3] [--part NAME]... [--cells]
+    SHILLTEST_DATA=folder python benchmarks/detection.py [--seeds 2] [--part NAME]... [--cells]
 
 Every audit has default settings, and gets shuffled ids and rows. PCA is told how many fakes there
 are. DegreeSAD is trained on the labels of half the users, and scored on the other half. The audit
@@ -208,7 +208,7 @@ def print_rows(cases: dict[str, list[Any]], n_seeds: int, show_cells: bool) -> N
 if __name__ == "__main__":
     cases = attack_cases()
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", type=int, default=3, help="runs in each cell")
+    parser.add_argument("--seeds", type=int, default=2, help="runs in each cell")
     parser.add_argument("--part", action="append", choices=list(cases), help="default: all")
     parser.add_argument("--cells", action="store_true", help="print the cells with F1 under 0.95")
     options = parser.parse_args()
