@@ -2,7 +2,7 @@
 
     SHILLTEST_DATA=folder python benchmarks/real_fraud.py
 
-The score's marks and weights were chosen on one half of each set's labels. "Unseen half" is the
+The score's risk factors and weights were chosen on one half of each set's labels. "Unseen half" is the
 other. PCA is told how many fakes there are.
 """
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from shilltest.auditing.groups import Group
 from shilltest.auditing.motive import Opinions, find_targets
-from shilltest.auditing.scoring import marks
+from shilltest.auditing.scoring import risk_factors
 from shilltest.auditing.settings import AuditSettings
 from shilltest.auditing.signals.choice import list_odds
 from shilltest.auditing.signals.collusion import praise_odds
@@ -146,8 +146,8 @@ def oddities(votes: Votes, whole: Votes) -> np.ndarray:
 
 
 def lone_reasons(votes: Votes) -> np.ndarray:
-    """Per user, the marks that raise its score outside any group."""
-    plain = votes.derived(marks).plain
+    """Per user, the risk factors that raise its score outside any group."""
+    plain = votes.derived(risk_factors).plain
     notable = np.array([one > _NOTABLE_Z for one in plain.values()])
     codes, places = np.unique(2 ** np.arange(len(plain)) @ notable, return_inverse=True)
     lists = (", ".join(x for bit, x in enumerate(plain) if code >> bit & 1) for code in codes)

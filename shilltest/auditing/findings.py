@@ -9,7 +9,13 @@ import pandas as pd
 from scipy.special import expit
 
 from shilltest.auditing import evidence
-from shilltest.auditing.grouping import FEWEST_ITEMS, FEWEST_USERS, Search, can_judge, find_groups
+from shilltest.auditing.group_search import (
+    FEWEST_ITEMS,
+    FEWEST_USERS,
+    Search,
+    can_judge,
+    find_groups,
+)
 from shilltest.auditing.groups import Group
 from shilltest.auditing.known_labels import align_labels
 from shilltest.auditing.scoring import lone_odds

@@ -18,7 +18,7 @@ from shilltest.auditing.statistics import chance_to_rate, excess_surprises, fit_
 from shilltest.auditing.votes import Votes
 
 _ROUNDS = 8
-_UNMARKED = 0.005  # the share of members that may have none of the group's traits
+_WITHOUT_TRAITS = 0.005  # the share of members that may have none of the group's traits
 _CORE_WEIGHT = 20
 _DOUBT = 2.0  # log odds against an account that the lead's own signal finds clearly ordinary
 _LARGEST_SHARE = 0.6  # of all accounts; past that, the group is what is normal
@@ -53,8 +53,8 @@ def grow(
         if lead.odd and not len(core):
             return found  # what they share is no more than their filler
         core = np.union1d(core, lead.items[:1] if lead.odd else lead.items)
-        unmarked = np.log(_UNMARKED * weights.sum() / votes.n_users)
-        log_odds = np.maximum(_prior_odds(design, weights) - doubts, unmarked)
+        floor = np.log(_WITHOUT_TRAITS * weights.sum() / votes.n_users)
+        log_odds = np.maximum(_prior_odds(design, weights) - doubts, floor)
         by_core = _core_odds(votes, core, cast, weights)
         typical = np.median(by_core[weights > 0.5])
         log_odds += np.minimum(by_core, by_core * (most / typical if typical > most else 1))
@@ -90,16 +90,16 @@ def _core(votes: Votes, cast: np.ndarray, size: float) -> np.ndarray:
     return items[strongest[surprise[strongest] >= search_cost(votes) + 2]]
 
 
-def _as_filler(own: np.ndarray, fame: np.ndarray) -> np.ndarray:
-    """Per item, how many members would rate it as filler, going by items of about its fame.
+def _as_filler(own: np.ndarray, popularity: np.ndarray) -> np.ndarray:
+    """Per item, how many members would rate it as filler, going by items of about its popularity.
 
     The busier side counts, since filler may stop short at some popularity.
     """
-    order = np.argsort(fame, kind="stable")
+    order = np.argsort(popularity, kind="stable")
     places = np.argsort(order)
     below, above = np.clip([places - _ALIKE // 2, places + _ALIKE // 2 + 1], 0, len(own) - 1)
-    raters, famous = uniform_filter1d(np.array([own[order], fame[order]]), _ALIKE)
-    nearness = np.minimum(2 * (fame + 1) / (famous[above] + 1), 1)
+    raters, audiences = uniform_filter1d(np.array([own[order], popularity[order]]), _ALIKE)
+    nearness = np.minimum(2 * (popularity + 1) / (audiences[above] + 1), 1)
     return np.maximum(raters[below], raters[above] * nearness)
 
 

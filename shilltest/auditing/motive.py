@@ -105,26 +105,28 @@ def motive_odds(opinions: Opinions, settings: AuditSettings, odd: bool) -> float
     if not moved.any():
         return -np.inf
     # Ordinary profiles that share a list may be a class, or newcomers who were shown it.
-    if opinions.votes.scale.counts and (odd or _bare(opinions)):
+    if opinions.votes.scale.counts and (odd or _has_little_else(opinions)):
         return np.inf
     # Kind accounts, and fans, agree on many items without conspiring, so that counts as chance.
     # Odd profiles get no such excuse for a single vote: the habit may be part of the script.
     allowing = _dissent(opinions, allow_habits=True)
     single = _dissent(opinions, allow_habits=False) if odd else allowing
-    # Half of all scripts vote at an end of the scale.
-    weights = np.full(single.shape[1], 0.5 / single.shape[1])
-    weights[[0, opinions.votes.n_levels - 1]] += 0.25
+    # A script for one item most likely names one level, and most likely an end of the scale.
+    n_levels, n_bands = opinions.votes.n_levels, single.shape[1]
+    weights = 1 / n_bands + 2 * (np.arange(n_bands) < n_levels) / n_levels
+    weights[[0, n_levels - 1]] += 1
+    weights /= weights.sum()
     on_one = logsumexp(single[moved], b=weights) - np.log(len(single))
     if len(single) == 1:
         return float(on_one)
     # A script for many items has one vote for most of them, and may have a second.
     factors = np.exp(np.minimum(allowing[:_SAMPLED], 100))
     mixed = 0.6 * factors[:, :, None] + 0.3 * factors[:, None, :] + 0.1
-    on_many = logsumexp(np.log(mixed).sum(axis=0), b=np.outer(weights, weights))
+    on_many = logsumexp(np.log(mixed).sum(axis=0)) - 2 * np.log(n_bands)
     return float(np.logaddexp(on_one, on_many) - np.log(2))
 
 
-def is_at_home(opinions: Opinions, scores: np.ndarray) -> bool:
+def is_in_community(opinions: Opinions, scores: np.ndarray) -> bool:
     """Whether the items' other raters choose what the group does, far more than most.
 
     The group is then part of a market or a cohort, and only looks odd from outside it. The
@@ -235,7 +237,7 @@ def _lifted(opinions: Opinions, settings: AuditSettings) -> np.ndarray:
     return enough & (opinions.lifts >= max(_LEAST_LIFT, _STANDS_OUT * typical)) & (typical < 1)
 
 
-def _bare(opinions: Opinions) -> bool:
+def _has_little_else(opinions: Opinions) -> bool:
     """Whether the accounts have little but the shared items, and hardly move most of those."""
     n_ratings = opinions.votes.user_counts[opinions.users].sum()
     return bool(2 * opinions.sizes[0].sum() > n_ratings and opinions.typical_lift < _LEAST_LIFT)

@@ -1,4 +1,4 @@
-"""The order of the accounts that are in no group: how much each has the marks of a fake."""
+"""The order of the accounts that are in no group: how much each has the risk factors of a fake."""
 
 from typing import NamedTuple
 
@@ -13,14 +13,14 @@ from shilltest.auditing.signals.twins import find_twins
 from shilltest.auditing.statistics import robust_z
 from shilltest.auditing.votes import Votes
 
-_FARTHEST = 3.0  # standard deviations that one mark can count for
+_FARTHEST = 3.0  # standard deviations that one factor can count for
 _PRAISE_WEIGHT = 20.0
 _OUTLIER_WEIGHT, _OUTLIER_FROM = 0.3, 2.0
 _SHORTEST_OUTLIER = 5
-_TYPICAL = -3.0  # the log odds of an account with average marks
+_TYPICAL = -3.0  # the log odds of an account with average risk factors
 
 
-class Marks(NamedTuple):
+class RiskFactors(NamedTuple):
     """Per user, what raises the score."""
 
     plain: dict[str, np.ndarray]
@@ -29,7 +29,7 @@ class Marks(NamedTuple):
     outlier: np.ndarray
 
 
-def marks(votes: Votes) -> Marks:
+def risk_factors(votes: Votes) -> RiskFactors:
     few = -np.log(votes.user_counts)
     plain = {
         "few ratings": few,
@@ -53,7 +53,7 @@ def marks(votes: Votes) -> Marks:
     # It tells only in a file with neighborhoods of praise, so it weighs as much as it varies.
     around = votes.derived(criticism_around)
     praise = _PRAISE_WEIGHT * around.std() * (1 - around)
-    return Marks(
+    return RiskFactors(
         {name: np.clip(_standard(one), -_FARTHEST, _FARTHEST) for name, one in plain.items()},
         praise,
         _OUTLIER_WEIGHT * np.arcsinh(np.maximum(far, 0)),
@@ -62,7 +62,7 @@ def marks(votes: Votes) -> Marks:
 
 def lone_odds(votes: Votes) -> np.ndarray:
     """Per user, log odds below 0: being odd alone orders accounts, and flags none."""
-    plain, praise, outlier = votes.derived(marks)
+    plain, praise, outlier = votes.derived(risk_factors)
     return log_expit(_TYPICAL + _standard(np.sum(list(plain.values()), axis=0)) + praise + outlier)
 
 

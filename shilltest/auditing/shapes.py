@@ -6,10 +6,10 @@ from shilltest.auditing.votes import Votes
 
 _FEWEST_RATINGS = 5
 _INFLATED = 5
-_FITTED_ITEMS = 200
+_FITTED_ITEMS = 100
 _ANY_TOTAL = 100.0  # the variance that all of an item's log counts share
-# Standard deviations, between items, of the slope, the bend and the roughness of log counts.
-_SPREADS = (0.7, 1.0, 1.5, 2.2), (0.2, 0.3, 0.45, 0.7, 1.0), (0.12, 0.2, 0.3, 0.5, 0.8)
+# Candidate standard deviations, between items, of the slope, bend and roughness of log counts.
+_SPREADS = np.geomspace(0.12, 2.2, 8)
 
 
 class RatingShapes:
@@ -29,10 +29,10 @@ class RatingShapes:
         places = np.linspace(-1, 1, votes.n_levels)[self._used]
         tilt, bend = np.outer(places, places), np.outer(places**2, places**2)
         parts = np.array([tilt, bend, np.eye(len(places))])
-        spreads = np.array([choices[2] for choices in _SPREADS])
-        for part in 2, 1, 0, 2:
-            candidates = np.tile(spreads, (len(_SPREADS[part]), 1))
-            candidates[:, part] = _SPREADS[part]
+        spreads = np.full(len(parts), np.median(_SPREADS))
+        for part in 0, 1, 2, 0:
+            candidates = np.tile(spreads, (len(_SPREADS), 1))
+            candidates[:, part] = _SPREADS
             covariances = _ANY_TOTAL + np.tensordot(candidates**2, parts, 1)
             best = np.argmin([self._misfit(sample, covariance) for covariance in covariances])
             spreads, self._covariance = candidates[best], covariances[best]

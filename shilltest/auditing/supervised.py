@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from shilltest.auditing.grouping import Search, traits
-from shilltest.auditing.scoring import marks
+from shilltest.auditing.group_search import Search, traits
+from shilltest.auditing.scoring import risk_factors
 from shilltest.auditing.settings import AuditSettings
 from shilltest.auditing.signals.collusion import among_co_raters, praise_odds
 from shilltest.auditing.signals.lockstep import find_neighbors
@@ -138,7 +138,7 @@ def _features(votes: Votes) -> np.ndarray:
     ]
     own += list((votes.level_counts / votes.user_counts[:, None]).T)
     around = [among_co_raters(votes, column) for column in own]
-    plain = votes.derived(marks).plain.values()
+    plain = votes.derived(risk_factors).plain.values()
     return np.column_stack([votes.derived(praise_odds), *plain, *own, *around])
 
 

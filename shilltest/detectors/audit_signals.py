@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from shilltest.auditing.grouping import can_judge, find_groups
+from shilltest.auditing.group_search import can_judge, find_groups
 from shilltest.auditing.settings import DEFAULT_SENSITIVITY, AuditSettings
 from shilltest.auditing.signals import Signal
 from shilltest.auditing.signals.bursts import Bursts

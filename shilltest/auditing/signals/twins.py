@@ -14,7 +14,7 @@ from shilltest.compiling import kernel
 
 _HASHES = 20
 _USER_BITS = 27  # enough for the limit on ratings
-_COPIED = 0.7  # the share of a profile that a copy is expected to keep
+_KEPT = np.array([5, 7]) / 8  # a copy keeps from a half to all of a profile: two points between
 
 
 class Twins:
@@ -45,7 +45,8 @@ def find_twins(votes: Votes) -> Likeness:
     habits = votes.level_counts / votes.usual
     rows = votes.user_starts, votes.codes, votes.levels, *votes.derived(measure_taste)
     gains, shared = _matches(rows, nearest, votes.tally.ravel() / len(votes), habits)
-    log_odds = gains + votes.user_counts * np.log(1 - _COPIED) - np.log(votes.n_users)
+    gains += np.outer(votes.user_counts, np.log(1 - _KEPT))
+    log_odds = np.logaddexp.reduce(gains, axis=1) - np.log(len(_KEPT) * votes.n_users)
     return Likeness(nearest, log_odds, shared)
 
 
@@ -54,7 +55,7 @@ def _matches(
     rows: tuple[np.ndarray, ...], nearest: np.ndarray, shares: np.ndarray, habits: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     starts, codes, levels, popularity, taste = rows
-    gains, shared = np.zeros(len(nearest)), np.zeros(len(codes), np.bool_)
+    gains, shared = np.zeros((len(nearest), len(_KEPT))), np.zeros(len(codes), np.bool_)
     for user, twin in enumerate(nearest):
         other, end = starts[twin], starts[twin + 1]
         for row in range(starts[user], starts[user + 1]):
@@ -63,7 +64,8 @@ def _matches(
             if other < end and codes[other] == codes[row]:
                 lift = max(taste[row] / popularity[row], 1)
                 by_chance = -math.expm1(-habits[twin, levels[row]] * shares[codes[row]] * lift)
-                gains[user] += math.log1p(_COPIED / (1 - _COPIED) / by_chance)
+                for place, kept in enumerate(_KEPT):
+                    gains[user, place] += math.log1p(kept / (1 - kept) / by_chance)
                 shared[row] = True
     return gains, shared
 

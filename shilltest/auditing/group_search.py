@@ -9,7 +9,7 @@ import numpy as np
 from shilltest.auditing.calibration import calibrated
 from shilltest.auditing.groups import Group, Lead
 from shilltest.auditing.membership import grow
-from shilltest.auditing.motive import Opinions, is_at_home, motive_odds, moved_items
+from shilltest.auditing.motive import Opinions, is_in_community, motive_odds, moved_items
 from shilltest.auditing.settings import AuditSettings
 from shilltest.auditing.shared_votes import shared_vote_leads
 from shilltest.auditing.signals import Evidence, Signal
@@ -125,7 +125,7 @@ def _motive(votes: Votes, settings: AuditSettings, lead: Lead, scores: np.ndarra
     if lead.log_odds is not None:
         return np.inf
     opinions = Opinions(votes, lead.users if lead.peers is None else lead.peers, lead.items, True)
-    odd = lead.odd and not is_at_home(opinions, scores)
+    odd = lead.odd and not is_in_community(opinions, scores)
     return motive_odds(opinions, settings, odd) + (0 if odd else np.log(settings.false_alarms))
 
 
@@ -202,17 +202,17 @@ def _members(
 
 def _merged(groups: list[Group], new: Group) -> list[Group]:
     """The groups with one more, which joins all those that have its accounts or its items."""
-    kin: list[Group] = []
+    related: list[Group] = []
     others: list[Group] = []
     for old in groups:
         common = len(np.intersect1d(old.members, new.members))
         same_accounts = common >= max(_SAME_CAMPAIGN * min(len(old.members), len(new.members)), 2)
         same_items = 2 * len(np.intersect1d(old.shared, new.shared)) > len(old.shared)
-        (kin if same_accounts or same_items else others).append(old)
-    members = np.unique(np.concatenate([one.members for one in (*kin, new)]))
+        (related if same_accounts or same_items else others).append(old)
+    members = np.unique(np.concatenate([one.members for one in (*related, new)]))
     members = np.setdiff1d(members, np.concatenate([members[:0], *(x.members for x in others)]))
-    shared = np.unique(np.concatenate([one.shared for one in (*kin, new)]))
-    joined = replace(max([*kin, new], key=lambda x: x.strength), members=members, shared=shared)
+    shared = np.unique(np.concatenate([one.shared for one in (*related, new)]))
+    joined = replace(max([*related, new], key=lambda x: x.strength), members=members, shared=shared)
     return sorted([*others, joined], key=lambda group: -group.strength)
 
 
