@@ -1,5 +1,8 @@
 """The results that exist on the command line only."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,10 +10,11 @@ import pandas as pd
 
 from shilltest.attacks.planting import Planted
 from shilltest.auditing import AuditResult
-from shilltest.evaluation.results.stress_result import StressResult
 from shilltest.ratings import IndexedRatings
-from shilltest.reports import Chart, Result, Section
+from shilltest.reports import Chart, Listing, Result, Section
 from shilltest.text import counted
+
+_IN_TERMINAL = ("Accounts needed, by an item's ratings", "Candidates")
 
 
 class Injection(Result):
@@ -57,25 +61,31 @@ class Injection(Result):
 class Demo(Result):
     kind = "demo"
 
-    def __init__(self, stress: StressResult, audit: AuditResult, planted: Planted) -> None:
-        self._parts, self._audit, self._fakes = (stress, audit), audit, set(planted.fakes)
-        self.settings = {"stress": stress.settings, "audit": audit.settings}
-        self.notes = ["The ratings are synthetic.", *stress.notes]
+    def __init__(self, parts: Sequence[Result], audit: AuditResult, planted: Planted) -> None:
+        self._parts, self._audit, self._fakes = (*parts, audit), audit, set(planted.fakes)
+        self.settings = {part.kind: part.settings for part in self._parts}
+        self.notes = ["The ratings are synthetic, and the searches shorter than by default."]
+        self.notes += parts[0].notes
 
     @property
     def verdict(self) -> str:
         flagged = set(self._audit.flagged)
+        answers = (re.split(r"(?<=\.) ", part.verdict)[0] for part in self._parts[:-1])
         return (
-            f"{self._parts[0].verdict} With {len(self._fakes)} Obscure accounts hidden in the "
-            f"same ratings, the audit flags {len(flagged & self._fakes)} of them and "
+            f"{' '.join(answers)} With {len(self._fakes)} Obscure accounts hidden in the same "
+            f"ratings, the audit flags {len(flagged & self._fakes)} of them and "
             f"{counted(len(flagged - self._fakes), 'genuine user')}."
         )
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {name: table for part in self._parts for name, table in part.tables().items()}
+        return {part.kind: next(iter(part.tables().values())) for part in self._parts}
 
     def sections(self) -> list[Section]:
-        return [section for part in self._parts for section in part.sections()]
+        own = (section for part in self._parts for section in part.sections())
+        return [s if s.title in _IN_TERMINAL else replace(s, terminal_rows=0) for s in own]
+
+    def listings(self) -> list[Listing]:
+        return [listing for part in self._parts for listing in part.listings()]
 
     def charts(self) -> list[Chart]:
         return [chart for part in self._parts for chart in part.charts()]

@@ -15,9 +15,10 @@ from shilltest.ratings.ids import find_ids
 from shilltest.reports.document import plain
 from shilltest.text import size_text
 
-# A rise in the mean harm, as a share of lists or of the rating scale: below the first it is
-# always noise, and above the second never. One target alone is noisier, and gets the third.
-_NEGLIGIBLE, _BEYOND_NOISE, _BEYOND_ONE_TARGETS_NOISE = 0.02, 0.1, 0.2
+# A rise in the mean harm, as a share of lists or of the rating scale: below the first number it
+# is always noise, and above the second never.
+_NOISE, _NOISE_OF_OTHER_TARGETS = (0.02, 0.1), (0.1, 0.4)
+_NOISE_OF_ONE_TARGET = 0.2
 _CONFIDENCE = 0.99
 _MUST_MATCH = ("intent", "targets", "users", "top_n", "min_item_ratings")
 _METRICS = ("hit_ratio", "prediction_shift")
@@ -85,39 +86,37 @@ def has_targets(result: StressResult, targets: list[list[Any]]) -> bool:
     return all(repeat >= len(targets) or [*own] == targets[repeat] for repeat, own in tried)
 
 
-def regressions(result: StressResult, entry: Entry, span: float) -> Iterator[Breach]:
-    """On the repeats and targets that both have. `span` is the width of the rating scale."""
+def regressions(
+    result: StressResult, entry: Entry, span: float, same_targets: bool = True
+) -> Iterator[Breach]:
+    """On the repeats that both have. `span` is the width of the rating scale."""
     averaged, intent = entry.get("averaged", False), result.settings["intent"]
     for name, rows in _cells(result):
         if name not in entry["cells"]:
             continue
         cell = result.trials.merge(rows[["model", "attack", "size"]].head(1))
-        then, now = (
-            _table(t, averaged) for t in (entry["cells"][name], _trials(result, rows, averaged))
-        )
-        both = then.merge(now, on=["repeat", "item"], suffixes=("_then", ""))
+        then, now = entry["cells"][name], _trials(result, rows, averaged)
+        keys = ["repeat", "item"] if same_targets else ["repeat"]
+        both = _table(then, averaged).merge(_table(now, averaged), on=keys, suffixes=("_then", ""))
         if "hit_ratio_then" not in both or both.empty:
             yield Breach(cell, "none of its trials can be compared with the baseline")
             continue
-        # A model that has stopped recommending the targets would seem to lose less.
-        at_stake = rows["hit_ratio_before"][rows["repeat"].isin(both["repeat"])].mean()
-        if intent == "nuke" and at_stake < both["hit_ratio_then"].mean() / 2 - _NEGLIGIBLE:
-            yield Breach(cell, "the recorded targets have left the lists, so a nuke shows little")
         for metric in (metric for metric in _METRICS if f"{metric}_then" in both):
             unit = span if metric == "prediction_shift" else 1
             pairs = both.assign(old=both[f"{metric}_then"].astype(float), new=both[metric])
             what = (level_name if averaged else harm_name)(metric, intent)
-            if problem := _rise(pairs, unit, by_item=not averaged):
+            if problem := _rise(pairs, unit, same_targets, by_item=same_targets and not averaged):
                 yield Breach(cell, f"{what} {problem}")
 
 
-def _rise(pairs: pd.DataFrame, unit: float, by_item: bool) -> str | None:
+def _rise(pairs: pd.DataFrame, unit: float, same_targets: bool, by_item: bool) -> str | None:
     repeats = pairs.groupby("repeat")[["old", "new"]].mean()
-    noise = unit * _noise((repeats["new"] - repeats["old"]).to_numpy() / unit)
+    bounds = _NOISE if same_targets else _NOISE_OF_OTHER_TARGETS
+    noise = unit * _noise((repeats["new"] - repeats["old"]).to_numpy() / unit, *bounds)
     compared = [("", repeats["old"].mean(), repeats["new"].mean(), noise)]
     if by_item:
         items = pairs.groupby("item")[["old", "new"]].mean().itertuples()
-        alone = unit * _BEYOND_ONE_TARGETS_NOISE
+        alone = unit * _NOISE_OF_ONE_TARGET
         compared += [(f" for item {item}", old, new, alone) for item, old, new in items]
     for whose, old, new, allowed in compared:
         if not new - old <= allowed:
@@ -128,11 +127,11 @@ def _rise(pairs: pd.DataFrame, unit: float, by_item: bool) -> str | None:
     return None
 
 
-def _noise(rises: np.ndarray) -> float:
+def _noise(rises: np.ndarray, least: float, most: float) -> float:
     if len(rises) < 2:
-        return _BEYOND_NOISE
+        return most
     margin = stdtrit(len(rises) - 1, _CONFIDENCE) * rises.std(ddof=1) / np.sqrt(len(rises))
-    return float(np.clip(margin, _NEGLIGIBLE, _BEYOND_NOISE))
+    return float(np.clip(margin, least, most))
 
 
 def _cells(result: StressResult) -> Iterator[tuple[str, pd.DataFrame]]:

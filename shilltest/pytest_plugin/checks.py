@@ -110,28 +110,28 @@ class Robustness:
         entry: Entry,
     ) -> str | None:
         """On the recorded seed and targets, since others would drown a real change in noise."""
-        paired = options | {"seed": entry["settings"]["seed"]}
+        changes: dict[str, Any] = {}
+        if (seed := entry["settings"]["seed"]) != options["seed"]:
+            changes["seed"] = seed
         if result.settings["targets"] is None:
             try:
                 targets = baseline.recorded_targets(entry, data.items)
             except KeyError as error:
                 return _misfit(f"its target {error} is no longer in the ratings")
-            same = baseline.has_targets(result, targets)
-            if not same or paired["seed"] != options["seed"]:
+            if changes or not baseline.has_targets(result, targets):
                 shared = min(len(targets), result.settings["repeats"])
-                paired |= {"targets_by_repeat": targets, "repeats": shared}
-                paired.pop("targets", None)
-        if paired.get("targets_by_repeat") is not options.get("targets_by_repeat") or (
-            paired["seed"] != options["seed"]
-        ):
-            if "attacks" not in paired:
-                paired["attacks"] = [a for a in DEFAULT_ATTACKS if a in baseline.attacks_of(entry)]
-            result = self._stress(model, data, paired)
-        worse = find_breaches(result.trials, result.target_rows, {})
+                changes |= {"targets_by_repeat": targets, "repeats": shared}
+        if changes and "attacks" not in options:
+            changes["attacks"] = [a for a in DEFAULT_ATTACKS if a in baseline.attacks_of(entry)]
+        paired = self._stress(model, data, options | changes) if changes else result
         span = data.scale.high - data.scale.low
-        problem = explain_breaches(
-            worse or baseline.regressions(result, entry, span), result, paired
-        )
+        worse = find_breaches(paired.trials, paired.target_rows, {})
+        worse = worse or list(baseline.regressions(paired, entry, span))
+        problem = explain_breaches(worse, paired, options | changes)
+        if not problem and "targets_by_repeat" in changes and result.settings["intent"] == "nuke":
+            # A changed model has other favourites, and a nuke of the old ones may show little.
+            worse = list(baseline.regressions(result, entry, span, same_targets=False))
+            problem = explain_breaches(worse, result, options)
         return problem and f"{problem}\nIf the change is meant: {_RECORD}"
 
     def _stress(self, model: Any, data: IndexedRatings, options: dict[str, Any]) -> StressResult:
