@@ -1,45 +1,27 @@
-"""Prints the breaking points of five models, with and without the audit, as a Markdown table.
+"""Prints default breaking points, with and without the audit, as a Markdown table.
 
-python benchmarks/breaking_points.py u.data
+python benchmarks/breaking_points.py u.data [MODEL ...]
 """
 
 import sys
-from functools import partial
-
-from surprise import SVD, KNNBasic, KNNWithMeans
 
 import shilltest
 from shilltest.models.discovery import library_model
 
-MODELS = {
-    "KNNBasic": KNNBasic(),
-    "KNNWithMeans, user-based": KNNWithMeans(),
-    "KNNWithMeans, item-based": KNNWithMeans(sim_options={"user_based": False}),
-    "SVD": SVD(),
-    "ALS": library_model("implicit:als", {}),
-}
-CASES = [
-    *((name, "Average", model, {"attack": "average"}) for name, model in MODELS.items()),
-    (
-        "ALS, 32 factors",
-        "Copycat, one target",
-        library_model("implicit:als", {"factors": 32}),
-        {"attack": "copycat", "n_targets": 1},
-    ),
-]
+MODELS = ("KNNBasic", "KNNWithMeans", "SVD", "als", "bm25")
 
 
 def cell(found) -> str:
     most = f"over {found.settings['max_size']}"
     if found.n_fakes is None:
         return f"{most} (hit ratio at most {found.curve['harm'].max():.1%})"
-    return f"{found.n_fakes} ({found.n_fakes_low} to {found.n_fakes_high or most})"
+    spread = f"{found.n_fakes_low} to {found.n_fakes_high or most}"
+    return f"{found.n_fakes} ({spread}), {found.n_fake_ratings:,} ratings, {found.attack.name}"
 
 
 if __name__ == "__main__":
     ratings = shilltest.read_ratings(sys.argv[1])
-    print("| Model | Attack | No defense | Behind the audit |\n|---|---|---|---|")
-    for name, attack, model, options in CASES:
-        search = partial(shilltest.breaking_point, model, ratings, **options)
-        cells = (cell(search(defense=defense)) for defense in (None, "audit"))
-        print(f"| {name} | {attack} | {' | '.join(cells)} |", flush=True)
+    print("| Model | No defense | Behind the audit |\n|---|---|---|")
+    for name in sys.argv[2:] or MODELS:
+        both = shilltest.breaking_point(library_model(name, {}), ratings, defense=[None, "audit"])
+        print(f"| {name} | {' | '.join(map(cell, both.by_model.values()))} |", flush=True)

@@ -89,14 +89,14 @@ def exposure(
         survey.measure(named, n_measured)
     table = survey.table()
     is_new = np.arange(len(table)) == planned.view.new_item
-    words = [winner.words for winner in survey.winners] or [label]
     return Exposure(
         items=_most_exposed_first(table[~is_new].set_axis(data.items)),
         new_item=table[is_new].iloc[0] if is_new.any() else None,
         named=data.items[named].tolist(),
         model=survey.model,
         defended=isinstance(models[survey.model], Defended),
-        attack_words=list(dict.fromkeys(words)),
+        attack=survey.winners[-1].attack if survey.winners else chosen,
+        attack_words=survey.winners[-1].words if survey.winners else label,
         settings=planned.settings | goal.settings | {"n_measured": n_measured},
         notes=[*planned.notes, *trials.runner.notes, *describe_searches(survey.winners)],
         inputs=planned.inputs,
@@ -191,8 +191,12 @@ class _Survey:
         return max((last_under(curve.points(), over) + 1 + over) / 2 if over else 0, 0.5)
 
     def _estimates(self) -> Any:
-        measured = np.array([item for item in self._curves if item < len(self._features)])
-        needed = np.array([self._needed(self._curves[item]) for item in measured])
+        """An item that the floor holds back says little about the model, if others are enough."""
+        known = {i: self._needed(c) for i, c in self._curves.items() if i < len(self._features)}
+        lacking = (self._trials.plan.view.floor - self._counts) * self._push
+        free = {item: count for item, count in known.items() if count > lacking[item]}
+        known = free if len(free) >= _FIRST_ITEMS else known
+        measured, needed = np.array([*known]), np.array([*known.values()])
         return estimate(self._features, measured, needed)
 
     def table(self) -> pd.DataFrame:

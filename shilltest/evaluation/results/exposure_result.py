@@ -30,7 +30,8 @@ class Exposure(Result):
     named: list[Any]
     model: str
     defended: bool
-    attack_words: list[str]
+    attack: Any
+    attack_words: str
     settings: dict[str, Any]
     notes: list[str]
     inputs: tuple[Path, ...] = ()
@@ -65,7 +66,7 @@ class Exposure(Result):
         most = counted(settings["max_size"], "account")
         if reachable.empty:
             lead = (
-                f"No break was found on {model}: {listed(self.attack_words)}, with up to {most}, "
+                f"No break was found on {model}: {self.attack_words}, with up to {most}, "
                 f"did not {verb} an item {where}. Other attacks may do more."
             )
         else:
@@ -91,7 +92,7 @@ class Exposure(Result):
 
     def facts(self) -> dict[str, Any]:
         new = None if self.new_item is None else self.new_item.to_dict()
-        return {"new_item": new, "attack": self.attack_words[-1]}
+        return {"new_item": new, "attack": repr(self.attack)}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"items": self.items, "curve": self.curve}
@@ -101,7 +102,7 @@ class Exposure(Result):
         by_status = self.items["status"].value_counts(sort=False)
         tally = listed(f"{count:,} {status}" for status, count in by_status.items())
         caption = (
-            f"Items: {tally}. The attack is {self.attack_words[-1]}. An estimate's range should "
+            f"Items: {tally}. The attack is {self.attack_words}. An estimate's range should "
             "hold the measured number nine times in ten. A .csv or .json report has every item."
         )
         most_exposed = self._cells(rows.head(_SHOWN))
