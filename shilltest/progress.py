@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 
 from rich.console import Console
@@ -42,7 +42,8 @@ def progress_bar(show: bool | None) -> Iterator[Bar]:
     """By default the bar shows only where someone is watching: a terminal or a notebook."""
     console = Console(stderr=True)
     watched = sys.stderr.isatty() or console.is_jupyter
-    with Progress(
+    shown = watched if show is None else show
+    progress = Progress(
         "{task.description}",
         BarColumn(),
         MofNCompleteColumn(),
@@ -52,6 +53,7 @@ def progress_bar(show: bool | None) -> Iterator[Bar]:
         refresh_per_second=4,
         redirect_stdout=False,
         redirect_stderr=False,
-        disable=not (watched if show is None else show),
-    ) as progress:
+        disable=not shown,
+    )
+    with progress if shown else nullcontext():  # some versions print a line even when disabled
         yield Bar(progress, _TITLE.get())

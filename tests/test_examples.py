@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -33,6 +34,7 @@ def test_the_toy_table(capsys):
     assert table in (ROOT / "docs/paper.md").read_text()
 
 
+@pytest.mark.skipif(np.__version__ < "2", reason="its sort breaks the generator's ties otherwise")
 def test_the_ratings_file_is_what_its_script_makes():
     Path("ratings.csv").unlink()
     runpy.run_path(str(EXAMPLES / "make_ratings.py"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from shilltest.defenses.base import Defense
+from shilltest.defenses.base import Configured
 from shilltest.defenses.editing import lots, places, shuffled, without
 from shilltest.errors import InputError, ShilltestWarning, require_between, require_count
 from shilltest.ratings import IndexedRatings
@@ -14,8 +14,8 @@ from shilltest.ratings import IndexedRatings
 _DAY = 86_400
 
 
-@dataclass(frozen=True)
-class Audit(Defense):
+@dataclass(frozen=True, repr=False)
+class Audit(Configured):
     """Removes the accounts that the audit flags."""
 
     sensitivity: float = 0.5
@@ -38,8 +38,8 @@ class Audit(Defense):
         return without(data, flagged[mixed.users.get_indexer(data.users)][data.user_codes])
 
 
-@dataclass(frozen=True)
-class Probation(Defense):
+@dataclass(frozen=True, repr=False)
+class Probation(Configured):
     """Ignores an account until its first rating is `days` old and it has `min_ratings`.
 
     Age is counted back from the last rating in the data. `days=0` needs no timestamps.
@@ -67,8 +67,8 @@ class Probation(Defense):
         return without(data, waiting[data.user_codes])
 
 
-@dataclass(frozen=True)
-class OneVote(Defense):
+@dataclass(frozen=True, repr=False)
+class OneVote(Configured):
     """Gives each item one vote, the earliest, from each value of a column such as `ip_hash`.
 
     A row without a value always counts.

@@ -1,7 +1,7 @@
 """What a defense is, and how defenses combine."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import pandas as pd
@@ -52,6 +52,16 @@ class Defense:
 
     def __radd__(self, other: Any) -> "Defense":
         return Filter(other) + self if callable(other) else NotImplemented
+
+
+class Configured(Defense):
+    """A dataclass that shows only the options that differ from their defaults."""
+
+    def __repr__(self) -> str:
+        own: Any = self
+        changed = (f.name for f in fields(own) if getattr(own, f.name) != f.default)
+        options = ", ".join(f"{name}={getattr(own, name)!r}" for name in changed)
+        return f"{type(self).__name__}({options})"
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shilltest.defenses.base import Defense
+from shilltest.defenses.base import Configured
 from shilltest.defenses.editing import lots, places, with_values, without
 from shilltest.errors import InputError, require_between, require_count, unknown
 from shilltest.ratings import IndexedRatings
 
 
-@dataclass(frozen=True)
-class Cap(Defense):
+@dataclass(frozen=True, repr=False)
+class Cap(Configured):
     """Keeps each vote within `distance`, a share of the scale, of its account's mean.
 
     An account that rates everything else at the bottom gains nothing by the contrast.
@@ -35,8 +35,8 @@ class Cap(Defense):
         return with_values(data, np.where(capped == data.positions, data.values, values))
 
 
-@dataclass(frozen=True)
-class Trim(Defense):
+@dataclass(frozen=True, repr=False)
+class Trim(Configured):
     """Drops each item's `votes` most favorable votes, so that the first fakes count for nothing.
 
     Favorable means far above the account's own mean; among equals, from the shortest profile.
@@ -61,8 +61,8 @@ class Trim(Defense):
         return without(data, np.any(beyond, axis=0))
 
 
-@dataclass(frozen=True)
-class HoldAlerts(Defense):
+@dataclass(frozen=True, repr=False)
+class HoldAlerts(Configured):
     """Holds back the votes under an alert: those that came in a burst against an item's history."""
 
     sensitivity: float = 0.5

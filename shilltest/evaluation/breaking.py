@@ -8,7 +8,7 @@ from shilltest.attacks.sizes import Size, count_accounts
 from shilltest.defenses import Defended
 from shilltest.errors import unknown
 from shilltest.evaluation.curves import Goal, measure, narrow
-from shilltest.evaluation.escalating import escalate
+from shilltest.evaluation.escalating import briefly, escalate
 from shilltest.evaluation.measuring.harm import HARMS, check_threshold
 from shilltest.evaluation.naming import defended_models, one_attack
 from shilltest.evaluation.planning import plan
@@ -103,6 +103,14 @@ def _find(trials: Trials, model: str, label: str, goal: Goal) -> BreakingPoint:
     if n_fakes is not None or any(best.crossing([repeat]) is not None for repeat in repeats):
         narrow([(best, [repeat]) for repeat in repeats], _REPEAT_PRECISION)
 
+    # A defense may catch the winner on one target, which another attack would break.
+    held = [r for r in repeats if n_fakes and found.winners and best.crossing([r]) is None]
+    auto, start = experiment.attacks[model, label], 2 * (n_fakes or 0)
+    others = [
+        escalate(trials, model, label, goal, [repeat], _REPEAT_PRECISION, start, briefly(auto)).best
+        for repeat in held
+    ]
+
     def table(name: str) -> pd.DataFrame:
         rows = [
             row
@@ -115,7 +123,9 @@ def _find(trials: Trials, model: str, label: str, goal: Goal) -> BreakingPoint:
         )
 
     by_repeat = [
-        min((n for curve in curves if (n := curve.crossing([repeat])) is not None), default=None)
+        min(
+            (n for c in (*curves, *others) if (n := c.crossing([repeat])) is not None), default=None
+        )
         for repeat in repeats
     ]
     target_rows = table("target_rows")

@@ -2,9 +2,12 @@
 
 import inspect
 from collections.abc import Iterator, Mapping
+from functools import reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from shilltest import defenses as d
 from shilltest.defenses.lookup import is_built_in
@@ -15,6 +18,7 @@ from shilltest.models.discovery import as_adapter, distinct
 from shilltest.ratings import IndexedRatings
 
 NONE = "none"
+_SHRINKS, _TRIM = (0.07, 0.15, 0.3, 0.5, 1, 2), 0.1
 _MOST_ACCOUNTS_A_VALUE = 2
 
 
@@ -87,22 +91,48 @@ def _model_name(other: Adapter, model: Adapter) -> str:
     return f"{other.name}({', '.join(changed)})" if changed else other.name
 
 
+def worth_attacking(built_in: Mapping[str, Candidate], eligible: pd.Series) -> list[str]:
+    """Of candidates that differ in their shrinking alone, the strongest that is within the limits.
+
+    For shrinking by itself, the next one too, which shows what looser limits would buy.
+    """
+    ladders: dict[tuple[d.Defense, ...], list[str]] = {}
+    for name in eligible.index[1:]:
+        parts = built_in[name].defense.parts
+        ladders.setdefault(tuple(p for p in parts if not isinstance(p, d.Shrink)), []).append(name)
+    chosen = {NONE}
+    for others, names in ladders.items():
+        last = max((at for at, name in enumerate(names) if eligible[name]), default=-1)
+        if not others:
+            chosen.update(names[max(last, 0) : last + 2])
+        elif last >= 0:
+            chosen.add(names[last])
+        if len(names) == 1 or built_in[names[0]].defense.parts == others[:1]:
+            chosen.add(names[0])  # each defense shows what it does alone
+    return [name for name in eligible.index if name in chosen]
+
+
 def _built_in(model: Adapter, data: IndexedRatings, intent: str) -> Iterator[d.Defense]:
     """Strengths follow the data: the unit is the number of ratings of a typical rated item."""
     typical = float(np.median(data.item_counts[data.item_codes]))
-    weak, middle, strong = (d.Shrink(_rounded(typical * times)) for times in (0.15, 0.5, 2))
-    trim = d.Trim(_rounded(typical * 0.1), "high" if intent == "push" else "low")
-    watch: d.Defense = d.Audit()
-    yield from (weak, middle, strong, trim, d.Cap(), watch)
+    shrinks = [d.Shrink(n) for n in sorted({_rounded(typical * times) for times in _SHRINKS})]
+    side = "high" if intent == "push" else "low"
+    trim, audit = d.Trim(_rounded(typical * _TRIM), side), d.Audit()
+    # Capping only blurs the line between a like and the rest, and does nothing to clicks.
+    caps = [d.Cap()] if data.scale.counts or model.confidences(data) is None else []
+    caps = caps if np.ptp(data.values) else []
+    yield from (*shrinks, trim, *caps, audit)
+    for filters in (audit, *(audit + cap for cap in caps), reduce(add, [audit, trim, *caps])):
+        if filters != audit:
+            yield filters
+        yield from (filters + shrink for shrink in shrinks)
     if data.timestamps is not None:
-        watch += d.HoldAlerts()
         yield d.Probation() + d.HoldAlerts()
     for column in data.kept_columns:
         # A value that many accounts share, such as a country, names no single person.
         owners = data.frame.groupby(column, observed=True)["user"].nunique()
         if len(owners) and owners.mean() <= _MOST_ACCOUNTS_A_VALUE:
             yield d.OneVote(column)
-    yield from (middle + watch, strong + watch)
 
 
 def _rounded(count: float) -> int:

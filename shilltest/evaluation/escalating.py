@@ -1,7 +1,7 @@
 """The fewest accounts that reach a goal, when the attack is searched for along the way."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from shilltest.attacks import Auto
 from shilltest.evaluation.curves import Curve, Goal, measure, narrow
@@ -10,6 +10,7 @@ from shilltest.evaluation.probing import Winner, search
 from shilltest.evaluation.trials import Trials
 
 _FIRST_SHARE, _FIRST_COUNT = 0.01, 4
+_BRIEF_BUDGET = 12
 _STEP = 4  # the best attack changes slowly with size, so one search serves a factor of four
 
 
@@ -35,6 +36,10 @@ class Escalation:
         return min(self.curves, key=weakness)
 
 
+def briefly(auto: Auto) -> Auto:
+    return replace(auto, budget=min(auto.budget, _BRIEF_BUDGET))
+
+
 def first_size(n_users: int) -> int:
     return max(round(_FIRST_SHARE * n_users), _FIRST_COUNT)
 
@@ -48,15 +53,18 @@ def escalate(
     precision: float,
     start: int | None = None,
     auto: Auto | None = None,
-    targets: Callable[[int], Targets] | None = None,
 ) -> Escalation:
     """Search at one size, and at four times that until a winner reaches the goal; then narrow."""
-    found = Escalation()
+    found, searching = Escalation(), trials.plan.experiment.attacks[model, label]
     plain = Curve(trials, goal, model, label, repeats)
     measure([(plain, repeats, 0)])
-    if plain.crossing() == 0 or not isinstance(trials.plan.experiment.attacks[model, label], Auto):
+    if plain.crossing() == 0 or not isinstance(searching, Auto):
         narrow([(plain, repeats)], precision)
         return Escalation([plain])
+
+    def targets(draw: int) -> Targets:
+        groups = trials.targeting.groups(searching, repeats[draw % len(repeats)])
+        return groups[draw % len(groups)]
 
     def try_winner(size: int, counts: Sequence[int]) -> bool:
         winner = search(trials, model, label, size, goal.metric, targets, auto)

@@ -28,7 +28,7 @@ def test_the_most_robust_candidate_within_the_limits_wins(hardened):
             "none",
             "Shrink(support=40)",
             "Shrink(support=1)",
-            "Trim(votes=8, side='high')",
+            "Trim(votes=8)",
             "<lambda>",
         )
     ]

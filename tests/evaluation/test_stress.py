@@ -312,5 +312,5 @@ def test_a_long_run_says_so_early(ratings, monkeypatch, capsys):
     stress(ItemMeans(), ratings, n_jobs=1, **SMALL)
     said = " ".join(capsys.readouterr().err.split())
     assert re.fullmatch(
-        r"This will take about .* \(8 more fits\)\. To shorten it, .*resumes\.", said
+        r"This will take about .* \(3 more fits\)\. To shorten it, .*resumes\.", said
     )

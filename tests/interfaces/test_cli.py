@@ -221,8 +221,10 @@ def test_exposure_and_harden_equal_the_python_calls(cli, ratings):
     ],
 )
 def test_a_report_keeps_all_that_schema_1_holds(cli, name, line):
-    stored = json.loads((Path(__file__).parents[1] / "stored" / f"{name}-1.json").read_text())
-    now = cli(f"{name} r.csv --model KNNBasic --attack average {line} --json").json
+    folder = Path(__file__).parents[1] / "stored"
+    stored = json.loads((folder / f"{name}-1.json").read_text())
+    line = f"{name} --model KNNBasic --attack average {line} --json"
+    now = cli(line, str(folder / "ratings.csv.gz")).json
     assert stored["settings"].keys() <= now["settings"].keys()
     for key in stored.keys() - {"verdict", "notes", "settings", "versions"}:
         if isinstance(stored[key], list) and isinstance(stored[key][0], dict):

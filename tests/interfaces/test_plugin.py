@@ -135,10 +135,13 @@ def test_a_baseline_that_cannot_be_read_is_kept(run, pytester, text):
 
 
 STORED = """
+@pytest.fixture
+def shill_ratings():
+    return "ratings.csv.gz"
 def test_it(robustness, shill_ratings):
     robustness.assert_no_regression(model, shill_ratings, sizes=0.1, repeats=2)
 def test_other(robustness, shill_ratings):
-    options = dict(attacks="average", sizes=9, repeats=2, targets=[3, 200], intent="nuke")
+    options = dict(attacks="average", sizes=9, repeats=2, targets=[3, 90], intent="nuke")
     robustness.assert_no_regression(model, shill_ratings, **options)
 """
 
@@ -146,6 +149,7 @@ def test_other(robustness, shill_ratings):
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_baseline_opens_and_is_enforced(run, pytester, version):
     stored = Path(__file__).parents[1] / "stored" / f"baseline-{version}.json"
+    shutil.copy(stored.with_name("ratings.csv.gz"), pytester.path)
     shutil.copy(stored, pytester.path / "shilltest-baseline.json")
     same = run(STORED, model="sturdy")
     same.assert_outcomes(passed=2)

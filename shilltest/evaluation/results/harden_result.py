@@ -103,7 +103,8 @@ class Hardening(Result):
             f"Costly: keeps under {settings['min_ndcg']:.0%} of the nDCG or "
             f"{settings['min_coverage']:.0%} of the coverage. The best was chosen on items "
             f"{listed(self.targets['choosing'])}; the accounts are for "
-            f"{listed(self.targets['reporting'])}."
+            f"{listed(self.targets['reporting'])}. Rows other than none and the best may have "
+            "faced only a brief search, so a longer one may need fewer."
         )
         attacks = pd.DataFrame({"candidate": table.index, "attack": table["attack"]})
         return [

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from numbers import Integral
+from statistics import median_low
 from typing import Any, Self
 from warnings import catch_warnings, filterwarnings
 
@@ -22,7 +23,7 @@ _WORKER_BYTES, _BYTES_PER_RATING = 300_000_000, 200
 _WORTH_WORKERS_SECONDS = 5.0
 _WORTH_WORKERS_RATINGS = 500_000
 _THREADS_SUFFICE_RATINGS = 2_000_000
-_LONG_RUN_SECONDS, _TELLING_SECONDS = 180, 5
+_LONG_RUN_SECONDS = 180
 _LOCAL_BACKENDS = ("LokyBackend", "MultiprocessingBackend", "ThreadingBackend")
 
 
@@ -63,6 +64,7 @@ class Runner:
             type(self._backend).__name__ == "DaskDistributedBackend"
         )
         self._n_jobs = workers.n_jobs or configured
+        self._is_large = len(experiment.view.data) >= _WORTH_WORKERS_RATINGS
         self._seconds: list[float] = []
         self._forecast_due = workers.progress is not False
         self._pool: tuple[joblib.Parallel, shipping.Shipment] | None = None
@@ -120,15 +122,16 @@ class Runner:
 
     @property
     def _typical_seconds(self) -> float:
-        """The first job also compiles, so it says little about the rest unless it is long."""
-        if len(self._seconds) > 1:
-            return min(self._seconds[-2:])
-        return max(sum(self._seconds) - _TELLING_SECONDS, 0)
+        """Early jobs also compile, which outweighs the fit unless the data is large."""
+        if not self._seconds or (len(self._seconds) < 3 and not self._is_large):
+            return 0
+        return median_low(self._seconds[-7:])
 
     def _forecast(self) -> None:
         workers = max(self._pool[0].n_jobs, 1) if self._pool else 1
         seconds = self._typical_seconds * self._fits_left / workers
         settled = self._pool or not self._wants_workers(self._fits_left)
+        settled = settled and (len(self._seconds) >= 7 or self._is_large)
         if self._forecast_due and settled and seconds > _LONG_RUN_SECONDS and not self._remote:
             self._forecast_due = False
             span = (
@@ -153,7 +156,7 @@ class Runner:
             return False
         ahead = self._typical_seconds * max(n_left, self._fits_left)
         worth_it = max(ahead, sum(self._seconds[1:])) > _WORTH_WORKERS_SECONDS
-        return n_ratings >= _WORTH_WORKERS_RATINGS or (n_left > 1 and worth_it)
+        return self._is_large or (n_left > 1 and worth_it)
 
     def _n_workers(self) -> int:
         if self._pool:
