@@ -1,6 +1,6 @@
 """Can a classifier tell fake profiles from genuine users that the attack never saw?
 
-    python benchmarks/imitation.py ml-100k.data filmtrust.txt ...
+    python benchmarks/imitation.py ml-100k.data movietweetings.dat=0,10 ... (FILE or FILE=SCALE)
 
 A fifth of the users are held out, and the attack makes as many accounts from the rest. Target
 votes are dropped. The table gives the cross-validated ROC-AUC of a random forest.
@@ -82,8 +82,8 @@ def separation(data: IndexedRatings, attack: attacks.Attack, seed: int) -> dict[
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for path in sys.argv[1:]:
-        ratings = load(path)
+    for path, _, scale in (argument.partition("=") for argument in sys.argv[1:]):
+        ratings = load(path, scale=scale or None)
         table = {
             attack.name: pd.DataFrame(separation(ratings, attack, s) for s in range(SEEDS)).mean()
             for attack in (attacks.Imitator(), attacks.Copycat())

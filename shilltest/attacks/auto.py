@@ -107,6 +107,8 @@ class _Search:
                 # A defense may miss a bold attack on one draw and stop it on the next.
                 alike = [each for each in order if is_discreet(each) == is_discreet(order[0])]
                 order = in_turn(alike, [each for each in order if each not in alike])
+                if draw == 1:  # and the other way round
+                    order = list(dict.fromkeys([*order[:4], self.openings[0], *order[4:]]))
                 wanted = max(wanted, 8 // draw)
             share = room if draw == 2 else max(2 * round(room / 3), 4)
             if len(batch := order[: min(wanted, share, room)]) < 2:
