@@ -20,6 +20,7 @@ import audit_speed
 import model_speed
 import pandas as pd
 import reading_speed
+import search_speed
 from model_speed import Row, seconds
 
 import shilltest
@@ -70,7 +71,9 @@ def auditing(_: pd.DataFrame) -> Iterator[Row]:
 
 
 def reading(_: pd.DataFrame) -> Iterator[Row]:
-    yield "Reading 10 million rows over read_csv", f"{reading_speed.reading_ratio():.2f}x", "<= 2x"
+    for ids in "integer", "text":
+        ratio = reading_speed.reading_ratio(text_ids=ids == "text")
+        yield f"Reading 10 million rows over read_csv, {ids} ids", f"{ratio:.2f}x", "<= 2x"
 
 
 def large_als(_: pd.DataFrame) -> Iterator[Row]:
@@ -78,22 +81,17 @@ def large_als(_: pd.DataFrame) -> Iterator[Row]:
         ratings = shilltest.synthetic_ratings(69_878, 10_677, 10_000_000)
         ratings.to_parquet(Path(folder, "r.parquet"))
         del ratings
-        options = [
-            "--model=implicit:als",
-            "--attack=average",
-            "--size=1%",
-            "--repeats=1",
-            "--jobs=1",
-        ]
+        options = ["--model=implicit:als", "--attack=auto,budget=2", "--size=1%", "--repeats=1"]
         took = python("-m", "shilltest", "stress", "r.parquet", *options, cwd=folder)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
-    yield "ALS on 10 million ratings, clean and attacked", f"{took:.0f} s, {peak:.1f} GB", ""
+    yield "ALS on 10 million ratings, a search of two fits", f"{took:.0f} s, {peak:.1f} GB", "<= 6 GB"
 
 
 PARTS = {
     part.__name__: part
     for part in (
         *(compiling, model_speed.knn_basic, model_speed.other_knn, model_speed.million_knn),
+        *(search_speed.searches, search_speed.assertion),
         *(model_speed.other_models, model_speed.large_catalog),
         *(model_speed.scoring, model_speed.attack_generation, interfaces, large_als),
         *(auditing, reading),
