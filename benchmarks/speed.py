@@ -84,7 +84,11 @@ def large_als(_: pd.DataFrame) -> Iterator[Row]:
         options = ["--model=implicit:als", "--attack=auto,budget=2", "--size=1%", "--repeats=1"]
         took = python("-m", "shilltest", "stress", "r.parquet", *options, cwd=folder)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
-    yield "ALS on 10 million ratings, a search of two fits", f"{took:.0f} s, {peak:.1f} GB", "<= 6 GB"
+    yield (
+        "ALS on 10 million ratings, a search of two fits",
+        f"{took:.0f} s, {peak:.1f} GB",
+        "<= 6 GB",
+    )
 
 
 PARTS = {

@@ -1,5 +1,6 @@
 """Estimating every item's breaking point from those of a few."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,8 @@ from scipy.special import ndtri, stdtrit
 
 COVERAGE = 0.9
 _LENGTHS, _NOISES = (1, 2, 4, 8), (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1)
-_BLOCK = 20_000
+_OFFSETS = (0, 0.3, 1)
+_BLOCK, _LARGEST_LOG = 20_000, 40
 
 
 class Estimates(NamedTuple):
@@ -46,33 +48,47 @@ def spread_sample(features: np.ndarray, count: int, rng: np.random.Generator) ->
     return np.array([*(rng.choice(bands[at]) for at in np.argsort(turns)), *dict.fromkeys(ends)])
 
 
-def estimate(features: np.ndarray, measured: np.ndarray, n_fakes: np.ndarray) -> Estimates:
+def estimate(
+    features: np.ndarray, measured: np.ndarray, n_fakes: np.ndarray, resolution: float = 0
+) -> Estimates:
     """A Gaussian process on the log of the accounts: a linear trend, and a smooth bend in it.
 
     Its settings are those that predict each measured item best from the others, and the range
-    is scaled to those same errors.
+    is scaled to those same errors. `resolution` is the share to which `n_fakes` are known.
     """
-    known, n = features[measured], len(measured)
-    center = np.log(n_fakes).mean()
-    values = np.log(n_fakes) - center
+    known = features[measured]
+    # An offset suits models whose errors are a few accounts, whatever the number.
+    offsets = np.median(n_fakes) * np.array(_OFFSETS)
+    fits = (_Fit(known, n_fakes, *each) for each in product(offsets, _LENGTHS, _NOISES))
+    fit = min(fits, key=lambda fit: fit.loss)
+    blocks = [fit.predict(features[at : at + _BLOCK]) for at in range(0, len(features), _BLOCK)]
+    middle, variance = np.concatenate(blocks, axis=1)
+    # Searches start at an earlier estimate, so their error is hidden from the items left out.
+    variance += (resolution / 2 * (1 - fit.offset * np.exp(-middle)).clip(0)) ** 2
+    margin = stdtrit(max(len(measured) - 5, 1), (1 + COVERAGE) / 2) * np.sqrt(variance)
+    logs = np.minimum([middle, middle - margin, middle + margin], _LARGEST_LOG)
+    return Estimates(*np.maximum(np.exp(logs) - fit.offset, 1))
 
-    def left_out(length: float, noise: float) -> tuple[float, float, np.ndarray]:
-        inverse = np.linalg.inv(_covariance(known, known, length) + noise * np.eye(n))
-        precisions = np.diag(inverse)
-        scale = max(float(np.mean((inverse @ values) ** 2 / precisions)), 1e-4)
-        return float(np.mean(np.log(scale / precisions))), scale, inverse
 
-    fits = {(length, noise): left_out(length, noise) for length in _LENGTHS for noise in _NOISES}
-    (length, noise), (_, scale, inverse) = min(fits.items(), key=lambda fit: fit[1][0])
-    middle, variance = np.empty((2, len(features)))
-    for start in range(0, len(features), _BLOCK):
-        rows = features[start : start + _BLOCK]
-        across = _covariance(rows, known, length)
-        middle[start : start + _BLOCK] = center + across @ (inverse @ values)
-        own = 2 + (rows**2).sum(axis=1) + noise
-        variance[start : start + _BLOCK] = own - ((across @ inverse) * across).sum(axis=1)
-    margin = stdtrit(max(n - 5, 1), (1 + COVERAGE) / 2) * np.sqrt(scale * np.maximum(variance, 0))
-    return Estimates(*np.exp(np.clip([middle, middle - margin, middle + margin], 0, 40)))
+class _Fit:
+    def __init__(
+        self, known: np.ndarray, n_fakes: np.ndarray, offset: float, length: float, noise: float
+    ) -> None:
+        self.offset, self._known, self._length, self._noise = offset, known, length, noise
+        logs = np.log(n_fakes + offset)
+        self._center = logs.mean()
+        self._inverse = np.linalg.inv(_covariance(known, known, length) + noise * np.eye(len(logs)))
+        self._weights = self._inverse @ (logs - self._center)
+        precisions = np.diag(self._inverse)
+        self._scale = max(float(np.mean(self._weights**2 / precisions)), 1e-6)
+        self.loss = np.mean(np.log(self._scale / precisions) / 2 + logs)
+
+    def predict(self, rows: np.ndarray) -> np.ndarray:
+        """The mean and the variance of each row's log."""
+        across = _covariance(rows, self._known, self._length)
+        own = 2 + (rows**2).sum(axis=1) + self._noise
+        left = np.maximum(own - ((across @ self._inverse) * across).sum(axis=1), 0)
+        return np.array([self._center + across @ self._weights, self._scale * left])
 
 
 def _covariance(one: np.ndarray, other: np.ndarray, length: float) -> np.ndarray:

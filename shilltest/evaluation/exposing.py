@@ -132,16 +132,13 @@ class _Survey:
         start = first_size(plan.view.data.n_users)
         if sample:
             self._search(sample, start)
-        self._run({item: self._once(at) for at, item in enumerate(sample[:_FIRST_ITEMS])}, start)
-        self._run({item: self._once(at) for at, item in enumerate(sample)}, start)
+        # Each item has a seed of its own, so that the ranges include the luck of a fit.
+        self._run({item: [at] for at, item in enumerate(sample[:_FIRST_ITEMS])}, start)
+        self._run({item: [at] for at, item in enumerate(sample)}, start)
         exact = [item for item in named if self._open[item]] + [plan.view.new_item] * self._push
         if exact and not sample:
             self._search(exact, start)
         self._run(dict.fromkeys(exact, range(plan.repeats)), start, again=True)
-
-    def _once(self, place: int) -> list[int]:
-        """Items take turns among the seeds, so that the ranges include the luck of a fit."""
-        return [place % self._trials.plan.repeats]
 
     def _search(self, sample: Sequence[int], size: int) -> None:
         """Search where the typical item breaks, which the first search's winner shows."""
@@ -154,7 +151,7 @@ class _Survey:
             self.winners.append(winner)
 
         search_at(size)
-        first = {item: self._once(at) for at, item in enumerate(sample[:3])}
+        first = {item: [at] for at, item in enumerate(sample[:3])}
         self._run(first, size)
         typical = round(np.median([self._needed(self._curves[item]) for item in first]))
         if not size / 3 <= typical <= 3 * size:
@@ -197,7 +194,7 @@ class _Survey:
         free = {item: count for item, count in known.items() if count > lacking[item]}
         known = free if len(free) >= _FIRST_ITEMS else known
         measured, needed = np.array([*known]), np.array([*known.values()])
-        return estimate(self._features, measured, needed)
+        return estimate(self._features, measured, needed, _SAMPLE_PRECISION)
 
     def table(self) -> pd.DataFrame:
         view, most, n_items = self._trials.plan.view, self._goal.most, len(self._open)
