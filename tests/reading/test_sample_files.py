@@ -54,6 +54,7 @@ def test_what_was_assumed_or_dropped_is_reported(name, note):
         ("ml-100k.data", 100_000, Scale(1, 5, 1)),
         ("filmtrust.txt", 35_494, Scale(0.5, 4, 0.5)),
         ("amazon-grocery.tsv", 49_410, Scale(1, 5, 1)),
+        ("movietweetings.dat", 50_000, Scale(0, 10, 1)),
         ("lastfm.dat", 92_834, Scale(1, 2328, 1, counts=True)),
     ],
 )

@@ -97,6 +97,15 @@ def test_plausible_zeros_are_kept_and_reported():
     assert "Took 0 as the lowest rating (2 rows)" in load(rated([0, 0, 1, 3, 5])).notes[0]
 
 
+def test_rare_zeros_are_ratings_on_a_ten_point_scale_and_many_are_not():
+    others = [595, 533, 924, 1696, 3399, 6373, 11063, 12012, 7119, 6281]
+    data = load(rated(np.repeat(range(11), [5, *others])))
+    assert (len(data), data.scale) == (50_000, Scale(0, 10, 1))
+    assert "Took 0 as the lowest rating (5 rows)" in data.notes[0]
+    with pytest.raises(InputError, match=r"not rated.*1,10,drop"):
+        load(rated(np.repeat(range(11), [5000, *others])))
+
+
 def test_one_rating_between_steps_does_not_change_the_step():
     data = load(rated([*STARS, 3.7]))
     assert data.scale == Scale(1, 5, 1)

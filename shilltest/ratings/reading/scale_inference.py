@@ -196,7 +196,8 @@ def _unrated_zeros(seen: Histogram) -> Suspects | None:
     spike = zeros - margin > 3 * lowest or (towering and not _falls_from_one(rest))
     majority = zeros >= max(4, 0.4 * seen.total) and zeros >= 3 * lowest
     first, second = rest.frequencies[:2]
-    stray = rest.low <= 1 and first >= zeros * max(50, 20 * second / first)
+    # On a long scale the bottom is rarely used, and one more step there changes little.
+    stray = seen.high < 10 and rest.low <= 1 and first >= zeros * max(50, 20 * second / first)
     if spike or majority or stray:
         return Suspects(rest.low, rest.high, 'may mean "not rated"')
     return None
