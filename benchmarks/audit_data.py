@@ -41,7 +41,7 @@ def genuine(name: str, timed: bool = True) -> IndexedRatings:
     if name == "small":
         data = load(shilltest.synthetic_ratings(120, 150, 3600))
     elif name == "MovieLens as clicks":
-        data = load(genuine("MovieLens").frame.assign(rating=1.0))
+        data = load(genuine("MovieLens").frame.assign(rating=1.0), scale="counts")
     else:
         source = data_folder() / FILES[name] if name in FILES else name
         data = load(source, scale=(0, 10) if name == "MovieTweetings" else None)

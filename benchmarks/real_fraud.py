@@ -2,8 +2,8 @@
 
     SHILLTEST_DATA=folder python benchmarks/real_fraud.py
 
-The score's risk factors and weights were chosen on one half of each set's labels. "Unseen half" is the
-other. PCA is told how many fakes there are.
+The score's risk factors and weights were chosen on one half of each set's labels. "Other half"
+is the rest. PCA is told how many fakes there are.
 """
 
 import pandas as pd
@@ -26,7 +26,7 @@ def verdicts(detector: RatingsDetector) -> pd.DataFrame:
 def measure(name: str, stem: str) -> None:
     data = load(data_folder() / f"{stem}.csv")
     truth = pd.read_csv(data_folder() / f"{stem}-labels.csv").set_index("user")["label"]
-    unseen = truth.sample(frac=1, random_state=0).iloc[1::2]
+    other = truth.sample(frac=1, random_state=0).iloc[1::2]
     audits, trees = [], []
     folds = StratifiedKFold(5, shuffle=True, random_state=FIRST_SEED)
     for taught, tested in folds.split(truth, truth):
@@ -40,7 +40,7 @@ def measure(name: str, stem: str) -> None:
         "DegreeSAD, with labels, 5-fold": pd.concat(trees),
     }
     for method, judged in methods.items():
-        areas = [roc_auc_score(x, judged["score"][x.index]) for x in (truth, unseen)]
+        areas = [roc_auc_score(x, judged["score"][x.index]) for x in (truth, other)]
         row(
             name,
             method,
@@ -49,6 +49,6 @@ def measure(name: str, stem: str) -> None:
 
 
 if __name__ == "__main__":
-    header("Set", "Method", "ROC-AUC", "Unseen half", "Precision", "Recall", "F1")
+    header("Set", "Method", "ROC-AUC", "Other half", "Precision", "Recall", "F1")
     for name, stem in SETS.items():
         measure(name, stem)

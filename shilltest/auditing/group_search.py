@@ -154,7 +154,8 @@ def _follow(
 ) -> tuple[list[Group], np.ndarray, bool]:
     """The groups, each user's log odds, and whether a lead was left for the next pass.
 
-    A group skews the signals, so the other signals' leads wait until it is gone.
+    A group skews the other signals, and the ratings of its items, so such leads wait until it
+    is gone.
     """
     groups: list[Group] = []
     log_odds, waiting = np.full(votes.n_users, -np.inf), False
@@ -166,7 +167,8 @@ def _follow(
         adds = max(_SAME_CAMPAIGN * len(lead.users), 2) <= taken <= len(lead.users) / 3
         if 4 * taken > 3 * len(lead.users) or (strength < settings.least_strength and not adds):
             continue
-        if groups and signal != groups[0].signal and not last:
+        opposed = not taken and any(lead.items[0] in group.shared for group in groups)
+        if groups and (signal != groups[0].signal or opposed) and not last:
             waiting = True
         elif found := _members(votes, settings, lead, evidence, signal):
             odds, shared = found

@@ -70,10 +70,15 @@ def spikes(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
 
 
 def inflated(votes: Votes) -> np.ndarray:
-    """Items by levels: whether nearly all of a count is in excess, going by real other ratings."""
+    """Items by levels: whether a vote is much of its item's, and nearly all in excess."""
     tally, places = votes.tally, np.linspace(0, 1, votes.n_levels)
     others = votes.item_counts[:, None] - tally
-    excess = (tally >= _INFLATED * np.maximum(votes.derived(spikes)[1], 1)) & (others >= 3)
+    surprises, expected = votes.derived(spikes)
+    excess = (tally >= _INFLATED * np.maximum(expected, 1)) & (others >= 3)
+    # One spike distorts what the item's other levels seem to predict.
+    excess &= surprises == surprises.max(axis=1, keepdims=True)
+    # A few haters are normal for any item that many know.
+    excess &= _INFLATED * tally >= votes.item_counts[:, None]
     # An item that the others love, or hate, may well pile up at that end of the scale.
     for end, near in (0, places <= 0.25), (-1, places >= 0.75):
         excess[:, end] &= 2 * (tally @ near - tally[:, end]) <= others[:, end]

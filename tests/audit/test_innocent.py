@@ -110,3 +110,11 @@ def test_praise_for_one_product_in_many_editions(clean):
     rows = [(1000 + user, 1000 + item, 5) for user in range(40) for item in range(8)]
     editions = pd.DataFrame(rows, columns=["user", "item", "rating"])[rng.random(320) < 0.97]
     assert n_flagged(pd.concat([clean.drop(columns="timestamp"), editions])) == 0
+
+
+def test_a_flood_of_low_votes_does_not_make_the_items_admirers_a_spike(clean):
+    stats = clean.groupby("item")["rating"].agg(["size", "mean"])
+    loved = stats.query("size >= 150")["mean"].idxmax()
+    taken = np.setdiff1d(clean["user"], clean["user"][clean["item"] == loved])[:150]
+    rows = pd.DataFrame({"user": taken, "item": loved, "rating": 1.0})
+    assert f1(audit(pd.concat([clean.drop(columns="timestamp"), rows])).flagged, taken) >= 0.97

@@ -41,16 +41,16 @@ class Lockstep:
         return Evidence(scores, leads, ())
 
 
-def find_neighbors(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
+def find_neighbors(votes: Votes) -> tuple[np.ndarray, ...]:
     """Users by `NEIGHBORS`, by the cosine of item sets with rare items weighted up; -1 for none.
 
-    Also each user's score.
+    Also each user's score, and the number of items that it has in common with them all.
     """
     rarity = np.log1p(votes.n_users / votes.item_counts) * (votes.item_counts > NEIGHBORS)
     norms = np.sqrt(votes.sum_by_user((rarity**2)[votes.item_codes]) + 2 * rarity.max() ** 2 + 1e-9)
     neighbors = _nearest(_graph(votes), rarity**2, 1 / norms, RATERS_COMPARED)
     telling = rarity * (votes.item_counts < _MOST_RATERS * votes.n_users)
-    return neighbors, _in_common(_graph(votes), neighbors, telling)
+    return neighbors, *_in_common(_graph(votes), neighbors, telling)
 
 
 def _shared_dissent(votes: Votes, settings: AuditSettings) -> Iterator[Lead]:
@@ -70,9 +70,12 @@ def _shared_dissent(votes: Votes, settings: AuditSettings) -> Iterator[Lead]:
 
 def _blocks(votes: Votes, settings: AuditSettings, caution: float = 1) -> Iterator[Lead]:
     """Blocks of accounts and items, grown from the neighborhoods with the highest scores."""
-    neighbors, scores = votes.derived(find_neighbors)
+    neighbors, scores, sizes = votes.derived(find_neighbors)
     graph, tried = _graph(votes), np.zeros(votes.n_users, dtype=bool)
     best = np.argsort(-scores, kind="stable")[: (scores > 0).sum()]
+    # A large group makes its own items popular, so it shows in their number, not their rarity.
+    widest = np.argsort(-scores * sizes, kind="stable")[: min(_MOST_TRIED // 8, len(best))]
+    best = np.append(widest, best)
     starts = np.column_stack([best, neighbors[best]])
     for _ in range(_MOST_TRIED):
         if not len(starts := starts[tried[starts].sum(axis=1) <= 2]):
@@ -162,9 +165,10 @@ def _nearest(
 @kernel()
 def _in_common(
     graph: tuple[np.ndarray, ...], neighbors: np.ndarray, rarity: np.ndarray
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     starts, items, item_starts, _ = graph
-    scores, holders = np.zeros(len(neighbors)), np.zeros(len(rarity), np.int8)
+    scores, sizes = np.zeros(len(neighbors)), np.zeros(len(neighbors))
+    holders = np.zeros(len(rarity), np.int8)
     for user in range(len(neighbors)):
         if neighbors[user, -1] < 0:
             continue
@@ -185,7 +189,8 @@ def _in_common(
                 n_shared, shared = n_shared + 1, shared + rarity[item]
         if n_shared >= _FEWEST_ITEMS:
             scores[user] = surprise * _PLENTY / max(n_shared, _PLENTY) * sqrt(shared / total)
-    return scores
+            sizes[user] = n_shared
+    return scores, sizes
 
 
 @kernel()
@@ -194,7 +199,7 @@ def _grow(graph: tuple[np.ndarray, ...], users: np.ndarray) -> tuple[np.ndarray,
     starts, items, item_starts, _ = graph
     audiences = item_starts[1:] - item_starts[:-1]
     block, counts, chance = users[:0], np.zeros(0), np.zeros(0)
-    for share in _HELD:
+    for round_, share in enumerate(_HELD):
         holders, sample = np.zeros(len(audiences)), users[: 4 * RATERS_COMPARED]
         for user in sample:
             for item in items[starts[user] : starts[user + 1]]:
@@ -202,7 +207,9 @@ def _grow(graph: tuple[np.ndarray, ...], users: np.ndarray) -> tuple[np.ndarray,
         block = np.flatnonzero(holders >= max(share * len(sample), NEIGHBORS + 1))
         if len(block) < _FEWEST_ITEMS:
             break
-        block = block[np.argsort(audiences[block], kind="mergesort")[:_MOST_ITEMS]]
+        # The rarest items of a few accounts may be their filler, so the first rounds keep more.
+        most = _MOST_ITEMS if round_ == len(_HELD) - 1 else 4 * _MOST_ITEMS
+        block = block[np.argsort(audiences[block], kind="mergesort")[:most]]
         counts, chance = _held(graph, block, len(users))
         users = np.flatnonzero(counts / len(block) - chance >= share * (1 - chance))
     return users, block, counts, chance
