@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from shilltest.errors import InputError
+from shilltest.ratings.reading.id_cells import spelling
+from shilltest.ratings.reading.table import listed
 
 
 def find_ids(known: pd.Index, wanted: Iterable[Any]) -> np.ndarray:
@@ -16,8 +18,8 @@ def find_ids(known: pd.Index, wanted: Iterable[Any]) -> np.ndarray:
     positions = known.get_indexer(asked)
     missing = positions < 0
     if missing.any():
-        by_spelling = {_spelling(id_): place for place, id_ in enumerate(known.tolist())}
-        positions[missing] = [by_spelling.get(_spelling(id_), -1) for id_ in asked[missing]]
+        by_spelling = {spelling(id_): place for place, id_ in enumerate(known.tolist())}
+        positions[missing] = [by_spelling.get(spelling(id_), -1) for id_ in asked[missing]]
     return positions
 
 
@@ -30,8 +32,8 @@ def require_ids(known: pd.Index, wanted: Any, what: str) -> np.ndarray:
     if (positions < 0).any():
         absent = pd.Index(asked, dtype=object)[positions < 0].unique().tolist()
         raise InputError(
-            f"Unknown {what} {_some(absent)}: not in the ratings, "
-            f"whose ids look like {_some(known[:3].tolist())}."
+            f"Unknown {what} {listed(absent, 5)}: not in the ratings, "
+            f"whose ids look like {listed(known[:3].tolist())}."
         )
     return pd.unique(positions)
 
@@ -55,12 +57,3 @@ def _new_text_ids(known: pd.Index, count: int, rng: np.random.Generator) -> pd.I
             id_ += str(rng.integers(10))
         made[id_] = None
     return pd.Index(list(made), dtype=known.dtype)
-
-
-def _spelling(id_: Any) -> str:
-    return str(int(id_)) if isinstance(id_, float) and id_.is_integer() else str(id_).strip()
-
-
-def _some(ids: list[Any]) -> str:
-    shown = ", ".join(repr(id_.item() if isinstance(id_, np.generic) else id_) for id_ in ids[:5])
-    return shown if len(ids) <= 5 else f"{shown} and {len(ids) - 5:,} more"

@@ -155,8 +155,7 @@ def test_large_files_give_what_small_ones_do(ratings, saved, monkeypatch, spell)
     messy = pd.concat([ratings, ratings[::9].assign(rating=1.5), ratings[:3].assign(user="")])
     path = saved(messy.assign(user=messy["user"].map(lambda u: u and spell(u))).to_csv(index=False))
     small = load(path)
-    for module in ("table", "rows"):
-        monkeypatch.setattr(f"shilltest.ratings.reading.{module}.MANY_ROWS", 0)
+    monkeypatch.setattr("shilltest.ratings.reading.table.MANY_ROWS", 0)
     assert_frame_equal(load(path).frame, small.frame)
     assert len(small) == len(ratings)
 

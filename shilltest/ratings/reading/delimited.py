@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -57,14 +58,20 @@ class Text:
         normalized = _normalized(content, separator)
         return cls(name, normalized, separator, path if normalized is content else None)
 
-    @property
-    def delimiter(self) -> str:
-        return self.separator.replace("::", DOUBLE_COLON)
+    @cached_property
+    def _has_quotes(self) -> bool:
+        return self.content.find(b'"') >= 0
+
+    @cached_property
+    def _dialect(self) -> dict[str, Any]:
+        delimiter = self.separator.replace("::", DOUBLE_COLON)
+        is_padded = self._has_quotes and self.content.find(f'{delimiter} "'.encode()) >= 0
+        return {"delimiter": delimiter, "skipinitialspace": is_padded or delimiter == " "}
 
     def rows(self, skipped: int = 0, **quoting: Any) -> Iterator[tuple[int, list[str]]]:
         """The cells of each row below the skipped lines, after the number of its first line."""
         lines = io.TextIOWrapper(io.BytesIO(self.content), "utf-8-sig", "replace", newline="")
-        reader = csv.reader(islice(lines, skipped, None), delimiter=self.delimiter, **quoting)
+        reader = csv.reader(islice(lines, skipped, None), **self._dialect, **quoting)
         number = skipped + 1
         try:
             for row in reader:
@@ -134,7 +141,7 @@ class Text:
         find = self.content.find
         if find(b"#") >= 0 and max(find(b"\n#"), find(b"\r#")) >= 0:
             return False
-        if find(b'"') < 0:
+        if not self._has_quotes:
             return True
         text = bytes(self.content)
         n_lines = (text.count(b"\n") or text.count(b"\r")) + (text[-1] not in b"\r\n")
@@ -166,11 +173,10 @@ class Text:
             frame = pd.read_csv(
                 self.path if by_path else io.BytesIO(self.content[len(above) :]),
                 skiprows=skipped if by_path else 0,
-                sep=self.delimiter,
                 names=range(len(types)),
                 dtype={column: kind for column, kind in enumerate(types) if kind},
                 na_values={column: [""] for column, kind in enumerate(types) if not kind},
-                **(_AS_WRITTEN | quoting),
+                **(_AS_WRITTEN | self._dialect | quoting),
             )
         columns = [np.asarray(frame[column], kind) for column, kind in enumerate(types)]
         for cells in columns:
@@ -218,20 +224,10 @@ def _check_lines(name: str, content: Content) -> None:
 
 
 def _normalized(text: Content, separator: str) -> Content:
-    """The text with one character between cells and no padding before a quote."""
-    if separator == "::":
-        return bytes(text).replace(b"::", DOUBLE_COLON.encode())
+    """The text with one character for "::". Where spaces separate, tabs do too."""
     if separator == " ":
-        text = bytes(text).replace(b"\t", b" ")
-        gaps = (b"  ", b" \n", b" \r", b"\n ", b"\r ")
-        padded = text.startswith(b" ") or any(gap in text for gap in gaps)
-        padding = rb" (?:(?<![^ \r\n] ) *| *(?![^\r\n]))"
-    else:
-        padded = text.find(b'"') >= 0 and text.find(f'{separator} "'.encode()) >= 0
-        padding = rb"(?<=[%b]) +" % separator.encode()
-    if padded and text.find(b'"') < 0:  # several times faster without the group
-        return re.sub(padding, b"", text)
-    return re.sub(rb'("[^"]*")|' + padding, rb"\1", text) if padded else text
+        return b"\n".join(map(bytes.strip, bytes(text).replace(b"\t", b" ").splitlines()))
+    return bytes(text).replace(b"::", DOUBLE_COLON.encode()) if separator == "::" else text
 
 
 def _fit(rows: list[list[str]], options: Options) -> tuple[float, ...]:

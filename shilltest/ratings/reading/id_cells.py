@@ -52,8 +52,7 @@ def parse_ids(table: Table, column: int, role: str) -> Ids:
             if rounded.any():
                 problem = "is an id that lost digits as a float"
                 raise table.error(rounded[codes], column, problem, "Store the ids as text.")
-        is_text = was_text and not missing.any()
-        texts = ids if is_text else [*map(_text, ids)]
+        texts = [id_ if isinstance(id_, str) else spelling(id_) for id_ in ids]
         texts = [*map(str.strip, texts)] if table.hand_edited else texts
         missing = _marks_no_id(texts, role == "user" and (table.from_file or not was_text))
         texts = [*compress(texts, (~missing).tolist())]
@@ -66,6 +65,11 @@ def parse_ids(table: Table, column: int, role: str) -> Ids:
         numbers[~missing], distinct = pd.factorize(distinct)
         codes = numbers[codes]
     return Ids(codes.astype(np.int32, copy=False), distinct)
+
+
+def spelling(id_: Any) -> str:
+    """An id as trimmed text, in which 50.0 is 50."""
+    return str(int(id_)) if isinstance(id_, float) and id_.is_integer() else as_text(id_)
 
 
 def integers_if_plain(texts: list[str], otherwise: Any) -> Any:
@@ -123,9 +127,3 @@ def _marks_no_id(texts: list[str], may_be_numbers: bool) -> np.ndarray:
     if not marks.any() or (is_mixed and all(map(_INTEGER.fullmatch, others))):
         return marks
     return np.array([not text.strip() for text in texts])
-
-
-def _text(id_: Any) -> str:
-    if isinstance(id_, str):
-        return id_
-    return str(int(id_)) if isinstance(id_, float) and id_.is_integer() else as_text(id_)

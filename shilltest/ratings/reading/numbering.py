@@ -1,4 +1,4 @@
-"""Compiled loops for millions of rows, where pandas' hashing takes longer than its parsing."""
+"""Numbering ids in millions of rows, where pandas' hashing takes longer than its parsing."""
 
 import numpy as np
 
@@ -49,23 +49,3 @@ def _number(
             slot = (slot + 1) & last
         codes[row] = number - 1
     return count
-
-
-@kernel(nogil=True)
-def users_with_repeats(
-    users: np.ndarray, items: np.ndarray, n_users: int, n_items: int
-) -> np.ndarray:
-    """Which users have an item twice. Rows are put in order of user by counting."""
-    ends, by_user = np.zeros(n_users, np.int32), np.empty_like(items)
-    for user in users:
-        ends[user] += 1
-    ends = (np.cumsum(ends) - ends).astype(np.int32)
-    for row in range(len(users)):
-        by_user[ends[users[row]]] = items[row]
-        ends[users[row]] += 1
-    last_user, found = np.full(n_items, -1, np.int32), np.zeros(n_users, np.bool_)
-    for user in range(n_users):
-        for place in range(ends[user - 1] if user else 0, ends[user]):
-            found[user] |= last_user[by_user[place]] == user
-            last_user[by_user[place]] = user
-    return found

@@ -3,6 +3,7 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,9 +15,10 @@ from shilltest.ratings.reading.names import names_counts
 from shilltest.ratings.reading.number_cells import parse_ratings
 from shilltest.ratings.reading.options import Options
 from shilltest.ratings.reading.roles import TIME_OF_DAY, find_roles
-from shilltest.ratings.reading.table import MANY_ROWS, Table, listed, quoted
+from shilltest.ratings.reading.table import Table, listed, quoted
 from shilltest.ratings.reading.time_cells import parse_times, parse_times_of_day
 
+_NO_RATINGS = "No rating column: each row counts as one event, such as a click."
 _UNDOING = re.compile(r"return(ed)?$|refund|cancel|remove|un(like|follow|subscribe)|dislike")
 
 
@@ -33,7 +35,6 @@ class Rows:
     items: Ids
     values: np.ndarray
     times: np.ndarray | None
-    repeated: np.ndarray  # rows whose pair occurred more than once
 
     @classmethod
     def parse(cls, table: Table, options: Options, keep_all: bool = False) -> Self:
@@ -51,8 +52,7 @@ class Rows:
                 times = times - times % 86_400 + parse_times_of_day(table, roles[TIME_OF_DAY])
             users, items = ids
         places = np.arange(len(table), dtype=np.int32)
-        parsed = (places, users, items, values, times, _find_repeats(users, items))
-        rows = cls(table, roles, kept_columns, are_events, *parsed)
+        rows = cls(table, roles, kept_columns, are_events, places, users, items, values, times)
         if min(users.codes.min(), items.codes.min()) < 0:
             rows = rows._with_both_ids()
         return rows.noting(*doubts(rows.users, "user"), *doubts(rows.items, "item"))
@@ -72,11 +72,7 @@ class Rows:
         return rows.without(rows.items.codes < 0, "without an item")
 
     def noting(self, *notes: str) -> Self:
-        return replace(self, table=self.table.noting(*notes))
-
-    def error(self, wrong: np.ndarray, problem: str, way_out: str) -> InputError:
-        """The error for the masked ratings."""
-        return self.table.error(self.places[wrong], self.roles["rating"], problem, way_out)
+        return replace(self, table=self.table.noting(*notes)) if notes else self
 
     def without(self, dropped: np.ndarray, why: str, done: str = "Dropped") -> Self:
         if not dropped.any():
@@ -91,12 +87,11 @@ class Rows:
             items=self.items.take(rest),
             values=self.values[rest],
             times=None if self.times is None else self.times[rest],
-            repeated=self.repeated[rest],
         )
 
     def latest_of_each_pair(self) -> Self:
         """The latest rating wins, and among equally late ones the last row."""
-        rows, pairs = self._repeats()
+        rows, pairs = self._repeats
         dropped = np.zeros(len(self.values), dtype=bool)
         dropped[rows] = pd.Index(pairs).duplicated(keep="last")
         kept = "last row" if self.times is None else "latest rating"
@@ -108,7 +103,7 @@ class Rows:
         With a later time, old pairs would move to the end of a log, and look like a surge there.
         """
         rest = self.without(self.values == 0, "with a count of 0")
-        rows, pairs = rest._repeats()
+        rows, pairs = rest._repeats
         values, later = rest.values.copy(), np.zeros(len(rest.values), dtype=bool)
         undated = np.isnan(rest.times[rows]) if rest.times is not None else False
         order = np.argsort((values[rows] < 0) * 2 + undated, kind="stable")
@@ -123,7 +118,7 @@ class Rows:
 
     def n_changes(self) -> int:
         """How many rows repeat a pair, other than copies of a whole row."""
-        rows, pairs = self._repeats()
+        rows, pairs = self._repeats
         times = rows if self.times is None else self.times[rows]
         distinct = pd.DataFrame({0: pairs, 1: self.values[rows], 2: times}).drop_duplicates()
         return len(distinct) - len(pd.unique(pairs))
@@ -140,29 +135,16 @@ class Rows:
             columns[name] = typed(self.table, self.table.columns[column][self.places])
         return pd.DataFrame(columns, copy=False)
 
+    @cached_property
     def _repeats(self) -> tuple[np.ndarray, np.ndarray]:
-        """The repeated rows in order of time, and a number for each one's pair."""
-        rows = np.flatnonzero(self.repeated)
+        """The rows whose pair occurs more than once, in order of time, and a number for each."""
+        pairs = self.users.codes.astype(np.int64) * len(self.items.distinct) + self.items.codes
+        ordered = np.sort(pairs)  # several times faster than hashing them
+        twice = ordered[1:][ordered[1:] == ordered[:-1]]
+        rows = np.flatnonzero(pd.Index(pairs, copy=False).isin(twice))
         if self.times is not None:
             rows = rows[np.argsort(np.nan_to_num(self.times[rows], nan=-np.inf), kind="stable")]
-        return rows, _pairs(self.users, self.items, rows)
-
-
-def _pairs(users: Ids, items: Ids, rows: np.ndarray) -> np.ndarray:
-    return users.codes[rows].astype(np.int64) * (len(items.distinct) + 1) + items.codes[rows]
-
-
-def _find_repeats(users: Ids, items: Ids) -> np.ndarray:
-    repeated = np.ones(len(users.codes), dtype=bool)
-    if len(repeated) >= MANY_ROWS:
-        from shilltest.ratings.reading.numbering import users_with_repeats
-
-        sizes = len(users.distinct) + 1, len(items.distinct) + 1  # the last is for no id
-        found = users_with_repeats(users.codes, items.codes, *sizes)
-        repeated = found[users.codes] if found.any() else ~repeated
-    rows = np.flatnonzero(repeated)
-    repeated[rows] = pd.Index(_pairs(users, items, rows)).duplicated(keep=False)
-    return repeated
+        return rows, pairs[rows]
 
 
 def _parse_values(
@@ -171,20 +153,21 @@ def _parse_values(
     """Ratings, or for events their weight times their quantity. Without either, a row is a 1."""
     values = np.ones(len(table)) if "rating" not in roles else parse_ratings(table, roles["rating"])
     if "event" in roles:
-        return _weighted(table, roles["event"], np.nan_to_num(values, nan=1), options.weights)
-    if "rating" not in roles:
-        return table.noting(
-            "No rating column: each row counts as one event, such as a click."
-        ), values
-    if (blank := np.isnan(values)).any():
-        table, values = table.without(blank, "with a blank rating"), values[~blank]
-    _require_rows(table, len(table), f"{table.title(roles['rating'])} is blank throughout")
-    return table, values
+        table, values = _weighted(table, roles["event"], values, options.weights)
+        why, cause = "whose event has no weight", "no event has a weight"
+    elif "rating" in roles:
+        why, cause = "with a blank rating", f"{table.title(roles['rating'])} is blank throughout"
+    else:
+        return table.noting(_NO_RATINGS), values
+    blank = np.isnan(values)
+    _require_rows(table, not blank.all(), cause)
+    return table.without(blank, why), values[~blank] if blank.any() else values
 
 
 def _weighted(
     table: Table, column: int, quantities: np.ndarray, weights: dict[str, float] | None
 ) -> tuple[Table, np.ndarray]:
+    """Each event's value, or NaN if its type weighs nothing."""
     codes, kinds = table.texts(column)
     usual = {kind: -1.0 if _UNDOING.match(kind.lower()) else 1.0 for kind in kinds}
     known = {"": 0.0} | {kind.strip().lower(): w for kind, w in (weights or usual).items()}
@@ -195,13 +178,9 @@ def _weighted(
         way_out = f"Give a weight for {listed([*kinds[lacking]])}, or 0 to leave such rows out."
         raise table.error(lacking[codes], column, "has no weight", way_out)
     shown = ", ".join(f"{quoted(kind)} as {w:g}" for kind, w in zip(kinds[:8], each, strict=False))
-    table = table.noting(
-        f"Counted the events {shown}{' and so on' * (len(each) > 8)} (see --weights)."
-    )
-    factors = each[codes]
-    values = factors * np.where(factors < 0, np.abs(quantities), quantities)
-    _require_rows(table, factors.any(), "no event has a weight")
-    return table.without(factors == 0, "whose event has no weight"), values[factors != 0]
+    note = f"Counted the events {shown}{' and so on' * (len(each) > 8)} (see --weights)."
+    factors, quantities = np.where(each == 0, np.nan, each)[codes], np.nan_to_num(quantities, nan=1)
+    return table.noting(note), factors * np.where(factors < 0, np.abs(quantities), quantities)
 
 
 def _require_rows(table: Table, n_rows: object, cause: str) -> None:

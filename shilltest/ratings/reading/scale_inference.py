@@ -1,7 +1,7 @@
 """Inferring the scale from the values, and spotting values that do not belong on it."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,8 @@ _USUAL_STEPS = (1.0, 0.5, 0.25, 0.2, 0.1)
 _MISSING_CODES = (99, 999, 9999)
 _ENOUGH = 20  # ratings from which a distribution's shape says something
 _RARE = 0.02
+
+Suspects = tuple[float, float, str]  # the likely ends, and why values beyond them are no ratings
 
 
 @dataclass(frozen=True)
@@ -59,14 +61,6 @@ class Histogram:
     @property
     def is_whole(self) -> bool:
         return bool(on_steps(self.levels, 0, 1).all())
-
-
-class Suspects(NamedTuple):
-    """Values outside `low` to `high` are probably no ratings, for the given reason."""
-
-    low: float
-    high: float
-    reason: str
 
 
 def count_scale(seen: Histogram) -> Scale:
@@ -169,7 +163,7 @@ def _far_or_rare(seen: Histogram) -> Suspects | None:
         fills_scale = top <= 10 or ((enough or codes) and core.quantile(0.75) >= top / 2)
         cliff = core.at(top) >= _ENOUGH * beyond.total and (top > 1 or core.low < 1)
         if cliff or (far and (codes or few) and fills_scale):
-            return Suspects(core.low, core.high, "may be a typing error or a code for no rating")
+            return core.low, core.high, "may be a typing error or a code for no rating"
     return None
 
 
@@ -180,7 +174,7 @@ def _negative_code(seen: Histogram) -> Suspects | None:
         return None
     stepped = on_steps(seen.levels, 0, 0.5).all()
     if (seen.low == -1 and (stepped or seen.at(-1) > 1)) or (stepped and rest.total >= _ENOUGH):
-        return Suspects(rest.low, rest.high, "may be a code for no rating")
+        return rest.low, rest.high, "may be a code for no rating"
     return None
 
 
@@ -199,5 +193,5 @@ def _unrated_zeros(seen: Histogram) -> Suspects | None:
     # On a long scale the bottom is rarely used, and one more step there changes little.
     stray = seen.high < 10 and rest.low <= 1 and first >= zeros * max(50, 20 * second / first)
     if spike or majority or stray:
-        return Suspects(rest.low, rest.high, 'may mean "not rated"')
+        return rest.low, rest.high, 'may mean "not rated"'
     return None

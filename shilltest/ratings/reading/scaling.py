@@ -81,7 +81,10 @@ def _as_ratings(rows: Rows, request: ScaleRequest, seen: Histogram) -> tuple[Row
     if request.ends:
         rows = _within(rows, request, *request.ends)
     elif request.kind is None:
-        _refuse_suspects(rows, seen)
+        if suspects := find_suspects(seen):
+            low, high, reason = suspects
+            problem = f"{reason}, as the other ratings run from"
+            raise _off_scale(rows, (rows.values < low) | (rows.values > high), problem, low, high)
         rows = rows.noting(*_other_readings(rows, seen))
     rows = rows.latest_of_each_pair()
     if len(rows.values) < seen.total:
@@ -98,18 +101,9 @@ def _within(rows: Rows, request: ScaleRequest, low: float, high: float) -> Rows:
     slack = 1e-6 * (high - low)  # 0.1 as float32 is not quite 0.1
     outside = (rows.values < low - slack) | (rows.values > high + slack)
     if outside.any() and not request.drop:
-        problem = f"is outside {request.origin}, {low:g} to {high:g}"
-        raise rows.error(outside, problem, _ways_out(rows, low, high))
+        raise _off_scale(rows, outside, f"is outside {request.origin},", low, high)
     rows = rows.without(outside, f"with a rating outside {low:g} to {high:g}")
     return replace(rows, values=np.clip(rows.values, low, high))
-
-
-def _refuse_suspects(rows: Rows, seen: Histogram) -> None:
-    if suspects := find_suspects(seen):
-        low, high, reason = suspects
-        outside = (rows.values < low) | (rows.values > high)
-        problem = f"{reason}, as the other ratings run from {low:g} to {high:g}"
-        raise rows.error(outside, problem, _ways_out(rows, low, high))
 
 
 def _other_readings(rows: Rows, seen: Histogram) -> list[str]:
@@ -127,9 +121,11 @@ def _other_readings(rows: Rows, seen: Histogram) -> list[str]:
     return notes
 
 
-def _ways_out(rows: Rows, low: float, high: float) -> str:
+def _off_scale(rows: Rows, wrong: np.ndarray, problem: str, low: float, high: float) -> InputError:
     whole_range = f"{min(low, rows.values.min()):g},{max(high, rows.values.max()):g}"
-    return (
+    way_out = (
         f"To leave such rows out, pass {option('scale', f'{low:g},{high:g},drop')}. If they are "
         f"real, give the scale {whole_range}, or 'counts' for clicks and plays."
     )
+    problem = f"{problem} {low:g} to {high:g}"
+    return rows.table.error(rows.places[wrong], rows.roles["rating"], problem, way_out)
