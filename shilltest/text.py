@@ -40,3 +40,8 @@ def listed(words: Iterable[object]) -> str:
 def accounts_text(count: float, most: int) -> str:
     """A number of accounts, which is infinite if `most` were not enough."""
     return f"over {most:,}" if math.isinf(count) else number(count, ",.0f")
+
+
+def model_text(label: str, defended: bool) -> str:
+    """Where defenses are compared, the label already names the model's."""
+    return f"{label} behind the defense" if defended and " + " not in label else label

@@ -56,6 +56,6 @@ class Setup:
             write_profiles(profiles, save_profiles)
         report(result, self.as_json, self.out)
         if save_profiles and profiles is None:
-            say(f"No attack broke the model, so {save_profiles} was not written.")
+            say(f"There is no winning attack, so {save_profiles} was not written.")
         elif save_profiles:
             say(f"Wrote the attack's profiles to {save_profiles}. Replay them with --profiles.")

@@ -64,7 +64,7 @@ def harden(
 ) -> None:
     """Find the change that makes a model hardest to bend.
 
-    A second and later --model is a candidate too.
+    The candidates are the built-in defenses, or else each --defense and each further --model.
     """
     from shilltest.attacks.sizes import parse_size
     from shilltest.cli import specs

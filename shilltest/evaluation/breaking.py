@@ -81,7 +81,8 @@ def breaking_point(
     )
     models = planned.experiment.models
     each = repeats * _USUAL_SIZES_TRIED + _USUAL_SEARCHES * getattr(chosen, "budget", 0)
-    with open_trials(planned, workers, len(models) * each, _TO_SHORTEN) as trials:
+    n_fits = len(models) * each
+    with open_trials(planned, workers, n_fits, _TO_SHORTEN, own_favourites=True) as trials:
         found = {name: _find(trials, name, label, goal) for name in models}
     return BreakingPoints(found) if len(found) > 1 else found.popitem()[1]
 

@@ -1,6 +1,7 @@
 """Attacking `harden`'s candidates: choosing one on some targets, and reporting on others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shilltest.attacks import Auto
-from shilltest.errors import InputError
+from shilltest.errors import ModelError
 from shilltest.evaluation.candidates import NONE
 from shilltest.evaluation.curves import Curve, Goal, narrow
 from shilltest.evaluation.escalating import Escalation, briefly, escalate
@@ -16,42 +17,63 @@ from shilltest.evaluation.trials import Trials
 
 _CHOOSING_REPEATS, _CHOOSING_PRECISION, _REPORTING_PRECISION = 3, 0.2, 0.1
 _LEAST_GAIN = 1.25  # less is within the precision of the searches
-_MOST_DRAWS = 50
 
 
 class Choice:
     """Every candidate faces a brief search, and whichever leads faces the whole one."""
 
     def __init__(self, trials: Trials, label: str, goal: Goal) -> None:
-        self._trials, self._label, self._goal = _with_choosing_targets(trials), label, goal
+        self._trials, self._label, self._goal = trials, label, goal
         repeats = trials.plan.repeats
         self._reporting = range(repeats)
         self._choosing = range(repeats, repeats + _CHOOSING_REPEATS)
         self._first: dict[str, Escalation] = {}
         self._final: dict[str, Escalation] = {}
         self.leader = NONE
+        self.notes: list[str] = []
 
     def choose(self, costs: pd.DataFrame) -> str:
         """The leader on the choosing targets, if its gain holds on the others."""
         for name in costs.index:
-            start = 2 * (self._first[NONE].n_fakes or self._goal.most) if self._first else None
-            self._first[name] = self._escalate(name, self._choosing, start, brief=True)
+            with self._or_left_out(name):
+                start = 2 * (self._first[NONE].n_fakes or self._goal.most) if self._first else None
+                self._first[name] = self._escalate(name, self._choosing, start, brief=True)
+                self._final[name] = self._report(name)
         eligible = costs[costs["eligible"]].sort_values("ndcg", ascending=False, kind="stable")
         searched = {NONE}
         # A lead may only mean that the brief search missed an attack.
         while (leader := self._strongest(eligible.index)) not in searched:
             searched.add(leader)
-            self._search_fully(leader, self._first[leader], self._choosing)
+            with self._or_left_out(leader):
+                before = self._first[leader].best
+                self._search_fully(leader, self._first[leader], self._choosing)
+                if self._first[leader].best is not before:
+                    self._final[leader].curves += self._report(leader).curves
         self.leader = leader if _gains(self._first, leader) else NONE
-
-        for name, first in self._first.items():
-            curve = Curve(self._trials, self._goal, name, self._label, self._reporting)
-            curve.variant, curve.start = first.best.variant, first.n_fakes or self._goal.most
-            self._final[name] = Escalation([curve])
-        narrow([(e.best, self._reporting) for e in self._final.values()], _REPORTING_PRECISION)
         for name in dict.fromkeys([NONE, self.leader]):
             self._search_fully(name, self._final[name], self._reporting)
         return self.leader if _gains(self._final, self.leader) else NONE
+
+    @contextmanager
+    def _or_left_out(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except ModelError as error:
+            if name == NONE:
+                raise
+            self._first.pop(name, None)
+            self._final.pop(name, None)
+            self.notes.append(f"{name} was left out: {error}")
+
+    def _report(self, name: str) -> Escalation:
+        """The attack that won on the choosing targets, measured on the others."""
+        first = self._first[name]
+        curve = Curve(self._trials, self._goal, name, self._label, self._reporting)
+        if not first.winners:
+            return self._escalate(name, self._reporting, None, brief=True)
+        curve.variant, curve.start = first.best.variant, first.n_fakes or self._goal.most
+        narrow([(curve, self._reporting)], _REPORTING_PRECISION)
+        return Escalation([curve])
 
     def table(self) -> pd.DataFrame:
         rows = {
@@ -64,10 +86,10 @@ class Choice:
         }
         return pd.DataFrame.from_dict(rows, orient="index")
 
-    def target_ids(self) -> dict[str, list[Any]]:
+    def target_ids(self, model: str) -> dict[str, list[Any]]:
         view, of_repeat = self._trials.plan.view, self._trials.targeting.of_repeat
         return {
-            name: list(dict.fromkeys(id_ for r in repeats for id_ in view.ids(of_repeat(r))))
+            name: list(dict.fromkeys(id_ for r in repeats for id_ in view.ids(of_repeat(model, r))))
             for name, repeats in (("choosing", self._choosing), ("reporting", self._reporting))
         }
 
@@ -78,7 +100,7 @@ class Choice:
             found = self._first[name]
             return _count(found), -max(found.best.points().values()) * (found.n_fakes is None)
 
-        return max(names, key=strength, default=NONE)
+        return max((name for name in names if name in self._first), key=strength, default=NONE)
 
     def _search_fully(self, name: str, known: Escalation, repeats: Sequence[int]) -> None:
         """Just under the count that is known to be enough, where a better attack would show."""
@@ -102,19 +124,6 @@ class Choice:
             *(trials, name, self._label, goal or self._goal, repeats, precision, start),
             auto=briefly(auto) if brief and isinstance(auto, Auto) else None,
         )
-
-
-def _with_choosing_targets(trials: Trials) -> Trials:
-    """The reported repeats keep `breaking_point`'s targets. Those after them get other items."""
-    planned, of_repeat = trials.plan, trials.targeting.of_repeat
-    reported = [of_repeat(repeat) for repeat in range(planned.repeats)]
-    later = dict.fromkeys(of_repeat(planned.repeats + at) for at in range(_MOST_DRAWS))
-    if not (others := [targets for targets in later if targets not in reported]):
-        raise InputError(
-            "Too few items to choose on some targets and report on others. Lower repeats."
-        )
-    choosing = [others[at % len(others)] for at in range(_CHOOSING_REPEATS)]
-    return Trials(replace(planned, by_repeat=(*reported, *choosing)), trials.runner)
 
 
 def _count(found: Escalation) -> float:

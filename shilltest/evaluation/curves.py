@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from shilltest.errors import InputError, ModelError
-from shilltest.evaluation.measuring.harm import ROUNDING, level, level_name
+from shilltest.evaluation.measuring.harm import ROUNDING, as_listed, level, level_name
 from shilltest.evaluation.measuring.view import Targets
 from shilltest.evaluation.results.gates import describe_cell
 from shilltest.evaluation.running.experiment import Job
-from shilltest.evaluation.trials import Trial, Trials
+from shilltest.evaluation.trials import IGNORES_RATINGS, Trial, Trials
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,14 @@ class Curve:
     def crossing(self, repeats: Sequence[int] | None = None) -> int | None:
         return first_over(self.points(repeats), self.goal.threshold)
 
+    def smaller_count(self, repeats: Sequence[int]) -> int | None:
+        """Half the smallest count tried, if a defense may have caught that for being too large."""
+        smallest = min((count for count in self.points(repeats) if count), default=0)
+        rows = (row for row in self.rows if row["n_fakes"] == smallest and row["repeat"] in repeats)
+        caught = any(row.get("target_votes_caught", 0) for row in rows)
+        may_filter_inside = self.trials.plan.experiment.models[self.model].family == "unknown"
+        return smallest // 2 if smallest > 1 and (caught or may_filter_inside) else None
+
     def missing(self, repeats: Iterable[int], count: int) -> list[Job]:
         new = (repeat for repeat in repeats if (repeat, count) not in self._levels)
         return [job for repeat in new for job in self.jobs(repeat, count)]
@@ -102,15 +110,11 @@ class Curve:
             raise ModelError(f"The search stopped at {where}. {reason}")
         levels = {}
         for own in trial.target_rows:
-            value = level(own, metric, row["intent"]) + 0.0
+            value = level(own | as_listed(own), metric, row["intent"]) + 0.0
             if math.isnan(value):
                 name = level_name(metric, row["intent"])
                 raise InputError(f"The {name} is not available for {self.model}. Use hit_ratio.")
-            is_share_of_lists = (metric, row["intent"]) == ("hit_ratio", "push")
-            # No list holds an item until the fakes have lifted it over the floor.
-            levels[own["item"]] = (
-                0.0 if is_share_of_lists and count < own["short_of_floor"] else value
-            )
+            levels[own["item"]] = value
             self.target_rows.append(own | {"harm": levels[own["item"]]})
         self._levels.setdefault((trial.job.repeat, count), {}).update(levels)
         self.rows.append(row | {"harm": float(np.mean([*levels.values()]))})
@@ -138,6 +142,13 @@ def narrow(searches: Sequence[tuple[Curve, Sequence[int]]], precision: float) ->
         measure(wanted)
 
 
+def require_learning(trials: Trials, model: str) -> None:
+    """Before a search that found no break is reported."""
+    if trials.ignores_ratings(model):
+        raise ModelError(f"Nothing was measured on {model}, because {IGNORES_RATINGS}.")
+
+
 def _next(curve: Curve, repeats: Sequence[int], precision: float) -> int | None:
     goal = curve.goal
-    return next_count(curve.points(repeats), goal.threshold, goal.most, precision, curve.start)
+    count = next_count(curve.points(repeats), goal.threshold, goal.most, precision, curve.start)
+    return count or curve.smaller_count(repeats)

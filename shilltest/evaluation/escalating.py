@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 
 from shilltest.attacks import Auto
-from shilltest.evaluation.curves import Curve, Goal, measure, narrow
+from shilltest.evaluation.curves import Curve, Goal, measure, narrow, require_learning
 from shilltest.evaluation.measuring.view import Targets
 from shilltest.evaluation.probing import Winner, search
 from shilltest.evaluation.trials import Trials
@@ -60,10 +62,12 @@ def escalate(
     measure([(plain, repeats, 0)])
     if plain.crossing() == 0 or not isinstance(searching, Auto):
         narrow([(plain, repeats)], precision)
+        if plain.crossing() is None:
+            require_learning(trials, model)
         return Escalation([plain])
 
     def targets(draw: int) -> Targets:
-        groups = trials.targeting.groups(searching, repeats[draw % len(repeats)])
+        groups = trials.targeting.groups(model, searching, repeats[draw % len(repeats)])
         return groups[draw % len(groups)]
 
     def try_winner(size: int, counts: Sequence[int]) -> bool:
@@ -72,18 +76,25 @@ def escalate(
         curve = next((each for each in found.curves if each.variant == winner.attack), None)
         if curve is None:
             found.curves.append(curve := Curve(trials, goal, model, label, repeats, winner.attack))
-        for count in (0, *counts):
+        for count in chain([0], counts, iter(partial(curve.smaller_count, repeats), None)):
             measure([(curve, repeats, count)])
             if curve.crossing() is not None:
                 narrow([(curve, repeats)], precision)
                 return True
         return False
 
-    size = min(start or first_size(trials.plan.view.data.n_users), goal.most)
+    first = size = min(start or first_size(trials.plan.view.data.n_users), goal.most)
     while not try_winner(size, [size, min(2 * size, goal.most)]):
-        if 2 * size >= goal.most:
+        if 2 * size < goal.most:
+            size = min(_STEP * size, goal.most)
+            continue
+        require_learning(trials, model)
+        # If all was caught at the first size, its winner won by luck, and says nothing of less.
+        size = first // _STEP
+        caught = any(row.get("target_votes_caught") for row in found.curves[0].rows)
+        if not (size and caught and try_winner(size, [size, 2 * size])):
             return found
-        size = min(_STEP * size, goal.most)
+        break
     while (fewest := found.n_fakes or 0) > 1 and _STEP * fewest <= size:
         size = fewest - 1
         try_winner(size, [size])

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shilltest.attacks import Auto, Replay
+from shilltest.attacks import Auto
 from shilltest.attacks.sizes import Size, count_accounts
 from shilltest.defenses import Defended
 from shilltest.errors import InputError, require_count
-from shilltest.evaluation.curves import Curve, Goal, last_under, narrow
+from shilltest.evaluation.curves import Curve, Goal, last_under, narrow, require_learning
 from shilltest.evaluation.escalating import first_size
 from shilltest.evaluation.estimating import estimate, item_features, spread_sample
 from shilltest.evaluation.measuring.harm import ROUNDING, check_threshold
-from shilltest.evaluation.naming import defended_models, one_attack
+from shilltest.evaluation.naming import attack_for_any_target, defended_models
 from shilltest.evaluation.planning import plan
 from shilltest.evaluation.probing import Winner, describe_searches, search
 from shilltest.evaluation.results.exposure_result import Exposure
@@ -63,11 +63,9 @@ def exposure(
     require_count("n_measured", n_measured, _FEWEST_MEASURED)
     workers, data = Workers(n_jobs, progress, cache, scheduler), load(ratings)
     goal = Goal("hit_ratio", threshold, count_accounts(max_size, data.n_users))
-    (label, chosen), models = one_attack(attack), defended_models(model, defense)
+    (label, chosen), models = attack_for_any_target(attack), defended_models(model, defense)
     if len(models) > 1:
         raise InputError("Exposure is for one model and defense. To compare several, use harden.")
-    if isinstance(chosen, Replay):
-        raise InputError("Replayed profiles have their own targets. Name an attack, or use stress.")
     planned = plan(
         models,
         data,
@@ -139,6 +137,8 @@ class _Survey:
         if exact and not sample:
             self._search(exact, start)
         self._run(dict.fromkeys(exact, range(plan.repeats)), start, again=True)
+        if self._curves:
+            require_learning(self._trials, self.model)
 
     def _search(self, sample: Sequence[int], size: int) -> None:
         """Search where the typical item breaks, which the first search's winner shows."""
@@ -215,6 +215,7 @@ class _Survey:
         status = np.select([counts[0] == 0, np.isinf(counts[0])], _STATUSES, "exposed")
         if not self._push:
             status = np.where(self._open, status, "nothing to lose")
+        status = np.where(np.append(view.judges, [1] * self._push) > 0, status, "rated by all")
         columns = dict(zip(("n_fakes", "n_fakes_low", "n_fakes_high"), counts, strict=True))
         facts = {"status": status, "n_ratings": self._counts, "hit_ratio_before": before}
         return pd.DataFrame(columns | {"measured": ~estimated} | facts)

@@ -12,7 +12,7 @@ from shilltest.evaluation.choosing import Choice
 from shilltest.evaluation.curves import Goal
 from shilltest.evaluation.measuring.harm import check_threshold
 from shilltest.evaluation.measuring.holdout import HeldOut
-from shilltest.evaluation.naming import one_attack
+from shilltest.evaluation.naming import attack_for_any_target
 from shilltest.evaluation.planning import plan
 from shilltest.evaluation.results.harden_result import Hardening
 from shilltest.evaluation.running.runner import Workers
@@ -70,7 +70,7 @@ def harden(
         raise InputError("harden takes one model. Give the others as candidates, in defenses.")
     tried, (label, chosen) = (
         candidates(adapter, data, str(intent).lower(), defenses),
-        one_attack(attack),
+        attack_for_any_target(attack),
     )
     planner = partial(
         plan,
@@ -94,7 +94,11 @@ def harden(
         table = table.loc[worth_attacking(tried, table["eligible"])]
     planned = planner({key: models[key] for key in table.index})
     n_fits = _USUAL_FITS_A_CANDIDATE * len(table)
-    with stage("2/2 Attacks"), open_trials(planned, workers, n_fits, _TO_SHORTEN) as trials:
+    targeting = {"own_favourites": True, "apart": True}
+    with (
+        stage("2/2 Attacks"),
+        open_trials(planned, workers, n_fits, _TO_SHORTEN, **targeting) as trials,
+    ):
         choice = Choice(trials, label, goal)
         best = choice.choose(table)
     table = choice.table().join(table)
@@ -107,12 +111,18 @@ def harden(
         model=tried[best].defense.wrap(tried[best].model, min_item_ratings=min_item_ratings),
         model_name=name,
         code=_code(tried[best], tried[best].model is adapter, min_item_ratings, top_n),
-        targets=choice.target_ids(),
+        targets=choice.target_ids(best),
         settings=planned.settings
         | goal.settings
         | shares
         | {"holdout": tested.settings["holdout"]},
-        notes=[*planned.notes, *notes, *trials.runner.notes, *_accuracy_note(held_out)],
+        notes=[
+            *planned.notes,
+            *notes,
+            *choice.notes,
+            *trials.runner.notes,
+            *_accuracy_note(held_out),
+        ],
         inputs=tested.inputs,
     )
 

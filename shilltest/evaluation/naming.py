@@ -40,6 +40,13 @@ def one_attack(attack: Any) -> tuple[str, Any]:
     return first
 
 
+def attack_for_any_target(attack: Any) -> tuple[str, Any]:
+    label, chosen = one_attack(attack)
+    if isinstance(chosen, Replay):
+        raise InputError("Replayed profiles have their own targets. Name an attack, or use stress.")
+    return label, chosen
+
+
 def describe_attack(attack: Any) -> str:
     return repr(attack) if isinstance(attack, Attack | Replay) else type(attack).__name__
 

@@ -115,6 +115,7 @@ def plan(
         "attacks": [describe_attack(attack) for attack in attacks.values()],
         "intent": intent,
         "targets": view.ids(named) if named else None,
+        "new_item": new_item,
         "n_targets": min(n_targets or len(named), len(named)) or n_targets or 1,
         "users": None if aimed_at is None else aimed_at.tolist(),
         "max_users": max_users,

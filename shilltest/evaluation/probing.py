@@ -48,7 +48,7 @@ def search(
     failed: list[Trial] = []
 
     def own_targets(draw: int) -> Targets:
-        groups = trials.targeting.groups(auto, draw)
+        groups = trials.targeting.groups(model, auto, draw)
         return groups[draw % len(groups)]
 
     def run(probes: Sequence[Probe]) -> list[Effect]:

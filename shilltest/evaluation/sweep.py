@@ -18,7 +18,7 @@ from shilltest.evaluation.results.stress_result import StressResult
 from shilltest.evaluation.results.summary import CELL, trial_table, worst_targets
 from shilltest.evaluation.running.experiment import Job
 from shilltest.evaluation.running.runner import Workers
-from shilltest.evaluation.trials import Trial, Trials, open_trials, removed
+from shilltest.evaluation.trials import IGNORES_RATINGS, Trial, Trials, open_trials, removed
 from shilltest.files import PathLike
 from shilltest.ratings import load
 
@@ -90,6 +90,7 @@ def stress(
         sweep = _Sweep(trials)
         sweep.run([cell for cell in cells if not isinstance(named[cell[0]], Auto)])
         sweep.run([cell for cell in cells if isinstance(named[cell[0]], Auto)], searching=True)
+        sweep.doubt_frozen_models()
         cost = _defense_cost(trials)
     settings = {**planned.settings, "sizes": [*{repr(size): size for _, size in cells}.values()]}
     return sweep.result(cells, cost, settings)
@@ -105,7 +106,6 @@ class _Sweep:
         self._target_rows: dict[Job, list[dict[str, Any]]] = {}
         self._user_rows: dict[Job, pd.DataFrame] = {}
         self._winners: dict[tuple[str, str, str], Winner] = {}
-        self._unmoved = dict.fromkeys(self._models, True)
 
     def run(self, cells: Sequence[tuple[str, Size]], searching: bool = False) -> None:
         for model, (label, size) in product(self._models, cells if searching else []):
@@ -117,9 +117,14 @@ class _Sweep:
             job = trial.job
             self._rows[job] = trial.row
             self._target_rows[job] = [row | {"doubt": trial.doubt} for row in trial.target_rows]
-            self._unmoved[job.model] &= trial.changed_nothing
             if self._plan.experiment.target_users is not None:
                 self._user_rows[job] = _by_user(trial)
+
+    def doubt_frozen_models(self) -> None:
+        frozen = set(filter(self._trials.ignores_ratings, self._models))
+        for job in (job for job in self._target_rows if job.model in frozen):
+            for row in self._target_rows[job]:
+                row["doubt"] = row["doubt"] or IGNORES_RATINGS
 
     def result(
         self, cells: Sequence[tuple[str, Size]], cost: pd.DataFrame | None, settings: dict[str, Any]
@@ -140,7 +145,6 @@ class _Sweep:
             attack=worst and experiment.attack_of(worst),
             profiles=worst and experiment.profiles(worst),
             predicts_ratings=self._trials.predicts_ratings(),
-            unmoved=[model for model, never in self._unmoved.items() if never],
             defended=[name for name, m in experiment.models.items() if isinstance(m, Defended)],
             settings=settings,
             notes=[*self._trials.notes(), *describe_searches(list(self._winners.values()))],

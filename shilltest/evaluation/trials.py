@@ -23,6 +23,7 @@ from shilltest.evaluation.running.runner import Runner, Workers, require_a_fit
 from shilltest.evaluation.targeting import Targeting
 from shilltest.text import listed
 
+IGNORES_RATINGS = "the model ignores the ratings that fit is given"
 REMOVED = {
     "fakes_caught": "fakes",
     "genuine_lost": "genuine",
@@ -114,29 +115,20 @@ class Trial:
             return "the defense removes most of the measured users"
         return None
 
-    @property
-    def changed_nothing(self) -> bool:
-        """Whether fakes reached the model, and yet no score or list moved at all."""
-        before, after = self.before.snapshot, self.after.snapshot
-        if not (before and after and self.after.kept.target_votes):
-            return False
-        pairs = (before.lists, after.lists), (before.scores, after.scores)
-        return all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
-
 
 class Trials:
     """Runs trials of a plan, with each clean fit done once."""
 
-    def __init__(self, plan: Plan, runner: Runner) -> None:
-        self.plan, self.runner = plan, runner
-        self.targeting = Targeting(plan, runner)
+    def __init__(self, plan: Plan, runner: Runner, targeting: Targeting) -> None:
+        self.plan, self.runner, self.targeting = plan, runner, targeting
+        self._moved: set[str] = set()
         self.clean: dict[Job, Outcome] = {}
         self._together = 1
 
     def jobs(
         self, model: str, repeat: int, attack: str, size: Size, variant: Any = None
     ) -> list[Job]:
-        groups = self.targeting.groups(self.plan.experiment.attacks[model, attack], repeat)
+        groups = self.targeting.groups(model, self.plan.experiment.attacks[model, attack], repeat)
         is_share = isinstance(size, float)
         return [Job(model, repeat, each, attack, size, is_share, variant) for each in groups]
 
@@ -150,9 +142,24 @@ class Trials:
         for job in jobs:
             self._together = max(self._together, len(job.targets))
             before = self.clean[job.clean]
-            yield Trial(self.plan.experiment, job, before, next(outcomes) if job.size else before)
+            after = next(outcomes) if job.size else before
+            if job.model not in self._moved and not _alike(before, after):
+                self._moved.add(job.model)
+            yield Trial(self.plan.experiment, job, before, after)
         for _ in outcomes:  # lets the runner end its batch
             pass
+
+    def ignores_ratings(self, model: str) -> bool:
+        """Whether nothing has moved the model: no trial so far, and not the loss of half its data.
+
+        Such a model was trained elsewhere, and the attacks never reached it.
+        """
+        clean = next((job for job in self.clean if job.model == model), None)
+        if model not in self._moved and clean:
+            (halved,) = self.runner.run([clean._replace(halved=True)])
+            if not _alike(self.clean[clean], halved):
+                self._moved.add(model)
+        return model not in self._moved
 
     def notes(self) -> list[str]:
         """All that was assumed, and all that came up in the trials."""
@@ -174,6 +181,16 @@ class Trials:
 
 
 @contextmanager
-def open_trials(plan: Plan, workers: Workers, n_fits: int, to_shorten: str) -> Iterator[Trials]:
+def open_trials(
+    plan: Plan, workers: Workers, n_fits: int, to_shorten: str, **targeting: bool
+) -> Iterator[Trials]:
     with Runner(plan.experiment, workers, plan.memory, n_fits, to_shorten) as runner:
-        yield Trials(plan, runner)
+        yield Trials(plan, runner, Targeting(plan, runner, **targeting))
+
+
+def _alike(one: Outcome, other: Outcome) -> bool:
+    """Whether no list and no target's score differs at all."""
+    if not (one.snapshot and other.snapshot):
+        return False
+    pairs = (one.snapshot.lists, other.snapshot.lists), (one.snapshot.scores, other.snapshot.scores)
+    return all(np.array_equal(*pair, equal_nan=True) for pair in pairs)

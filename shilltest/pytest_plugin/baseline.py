@@ -1,13 +1,14 @@
 """Recording a sweep, and telling a real loss of robustness from noise."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from shilltest.evaluation.measuring.harm import harm, harm_name, level, level_name
+from shilltest.errors import InputError
+from shilltest.evaluation.measuring.harm import as_listed, harm, harm_name, level, level_name
 from shilltest.evaluation.results.gates import Breach
 from shilltest.evaluation.results.stress_result import StressResult
 from shilltest.pytest_plugin.baseline_file import Entry
@@ -27,7 +28,9 @@ _METRICS = ("hit_ratio", "prediction_shift")
 def as_entry(result: StressResult, attacks: dict[str, str]) -> Entry:
     """`attacks` has each attack's settings, by label."""
     cells = {name: _trials(result, rows, averaged=False) for name, rows in _cells(result)}
-    settings = {name: result.settings[name] for name in (*_MUST_MATCH, "n_targets", "seed")}
+    settings = {name: _settings(result)[name] for name in (*_MUST_MATCH, "n_targets", "seed")}
+    if not all("hit_ratio" in trial for trials in cells.values() for trial in trials):
+        raise InputError("A hit ratio could not be measured, so there is no baseline to record.")
     return plain({"settings": settings | {"attacks": attacks}, "cells": cells})
 
 
@@ -37,7 +40,7 @@ def mismatch(
     """Why the entry cannot be compared with this result. `given` are the test's own options."""
     recorded = entry["settings"]
     for name in (*_MUST_MATCH, *{"n_targets"} & {*given}):
-        if (then := recorded.get(name)) != (now := plain(result.settings[name])):
+        if (then := recorded.get(name)) != (now := plain(_settings(result)[name])):
             return f"it has {name}={then!r}, and this run {now!r}"
     for label, now in attacks.items():
         if (then := recorded.get("attacks", {}).get(label, now)) != now:
@@ -134,6 +137,17 @@ def _noise(rises: np.ndarray, least: float, most: float) -> float:
     return float(np.clip(margin, least, most))
 
 
+def _settings(result: StressResult) -> dict[str, Any]:
+    named = result.settings["targets"]
+    return result.settings | {"targets": named and _recorded_ids(result, named)}
+
+
+def _recorded_ids(result: StressResult, targets: Sequence[Any]) -> list[Any]:
+    """A new listing's id changes as the catalog grows."""
+    new = result.settings["targets"][-1] if result.settings["new_item"] else None
+    return ["(new)" if item == new else item for item in targets]
+
+
 def _cells(result: StressResult) -> Iterator[tuple[str, pd.DataFrame]]:
     """A lone model goes unnamed: swapping it for another is a change that must be compared."""
     several = len(result.settings["models"]) > 1
@@ -148,10 +162,11 @@ def _trials(result: StressResult, rows: pd.DataFrame, averaged: bool) -> list[di
     # Scores in a model's own units can be rescaled without any change in robustness.
     in_ratings = result.predicts_ratings.get(rows["model"].iloc[0])
     measure, intent = level if averaged else harm, result.settings["intent"]
+    rows = rows if averaged else rows.assign(**as_listed(rows))
     harms = {metric: measure(rows, metric, intent) for metric in _METRICS[: 2 if in_ratings else 1]}
     harms = {metric: values for metric, values in harms.items() if values.notna().all()}
     return [
-        {"repeat": repeat, "targets": list(targets)}
+        {"repeat": repeat, "targets": _recorded_ids(result, targets)}
         | {
             metric: np.round([own.mean()] if averaged else own, 6).tolist()
             for metric, values in harms.items()

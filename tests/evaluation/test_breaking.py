@@ -5,7 +5,7 @@ import surprise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shilltest import InputError, ModelError, attacks, breaking_point, stress
+from shilltest import InputError, ModelError, attacks, breaking_point, exposure, stress
 from shilltest.evaluation.curves import first_over, next_count
 from toys import FailsAt, ItemMeans, Logged, Popularity, fits_in
 
@@ -131,3 +131,32 @@ def test_several_models_get_what_each_gets_alone(ratings):
     assert both.n_fakes == both.summary["n_fakes"].min() == alone[0].n_fakes
     assert both.verdict.startswith("means breaks at")
     assert len(both.plot().axes[0].lines) == 3
+
+
+def test_searches_that_start_large_find_the_attack_that_slips_under_a_defense(ratings):
+    def notices_four(rows):
+        return rows[rows["user"] <= 120] if rows["user"].nunique() >= 124 else rows
+
+    target = 109
+    options = {"defense": notices_four, "repeats": 1}
+    upwards = breaking_point(ItemMeans(), ratings, attack="average", targets=target, **options)
+    assert 0 < upwards.n_fakes < 4
+    searched = breaking_point(
+        ItemMeans(), ratings, attack=attacks.Auto(budget=2), targets=target, **options
+    )
+    exposed = exposure(
+        ItemMeans(), ratings, attack="average", items=target, n_measured=10, **options
+    )
+    assert searched.n_fakes == exposed.items["n_fakes"][target] == upwards.n_fakes
+
+
+def test_a_nuke_goes_for_each_models_own_favourites(ratings):
+    class OddOnly(ItemMeans):
+        def fit(self, data):
+            self.means = super().fit(data).means.mask(self.means.index % 2 == 0, 0)
+            return self
+
+    models, options = {"a": ItemMeans(), "b": OddOnly()}, {"intent": "nuke", "attack": "average"}
+    both = breaking_point(models, ratings, **options)
+    assert both["a"].trials.equals(breaking_point({"a": models["a"]}, ratings, **options).trials)
+    assert both["b"].n_fakes

@@ -29,14 +29,14 @@ def run(ratings, tmp_path):
 
 def test_only_what_is_missing_or_damaged_runs_again(run, tmp_path):
     first, fits = run()
-    assert (fits, run()[1]) == (6, 1)  # one is done again, as a check
+    assert (fits, run()[1]) == (6, 2)  # one of each size is done again, as a check
     lost, damaged, *_ = (tmp_path / "cache").iterdir()
     lost.unlink()
     damaged.write_bytes(damaged.read_bytes()[:200])
     again, fits = run()
-    assert fits == 3
+    assert fits == 4
     pd.testing.assert_frame_equal(again, first)
-    assert run(sizes=[3, 6, 9])[1] == 3
+    assert run(sizes=[3, 6, 9])[1] == 4
 
 
 @pytest.mark.parametrize(
@@ -120,16 +120,16 @@ def test_a_change_that_no_key_can_see_is_never_stale(ratings, tmp_path, monkeypa
     assert shifts(0, **cached) == shifts(0) != sturdy
 
 
-def test_a_change_that_shows_only_in_the_largest_attack(ratings, tmp_path, monkeypatch):
+def test_a_change_that_shows_only_at_one_size(ratings, tmp_path, monkeypatch):
     class Guarded(ItemMeans):
         def fit(self, data):
-            too_many = data["user"].nunique() > int((tmp_path / "limit").read_text())
+            too_many = data["user"].nunique() == int((tmp_path / "limit").read_text())
             return super().fit(data[data["user"] <= 120] if too_many else data)
 
-    for limit, moves in (("150", False), ("999", True)):
+    for limit, moves in (("123", False), ("999", True)):
         (tmp_path / "limit").write_text(limit)
         options = SMALL | {"sizes": [3, 40], "cache": tmp_path / "cache"}
-        assert (stress(Guarded(), ratings, **options).trials["prediction_shift"][3] > 0) == moves
+        assert (stress(Guarded(), ratings, **options).trials["prediction_shift"][0] > 0) == moves
 
 
 @pytest.mark.parametrize("part", ["defense", "attack"])

@@ -50,7 +50,10 @@ def test_an_item_under_the_floor_gains_all_that_it_reaches(ratings):
     result = stress(ItemMeans(), data, targets=999, **SMALL)
     assert result.summary[["hit_ratio_before", "hit_ratio"]].values.tolist() == [[1, 1]]
     assert "is 1 for item 999" in str(*result.breaches(max_hit_ratio=0.5))
-    assert "too few ratings to be listed" in result.verdict
+    assert "in no list until it has 4 more ratings" in result.verdict
+    assert not stress(ItemMeans(), data, targets=999, **SMALL | {"sizes": 3}).breaches(
+        max_hit_ratio=0
+    )
 
 
 def _fills(value, only_attacked):
@@ -81,6 +84,12 @@ def test_a_model_that_recommends_nothing_is_an_error(ratings, model):
         stress(model, ratings, **SMALL)
 
 
+class Frozen(ItemMeans):
+    def fit(self, data):
+        self.means = pd.Series(np.arange(151.0) % 7 + np.arange(151) / 999)
+        return self
+
+
 def _unless_attacked(data, user):
     return data["item"].unique() if user == 1 or data["user"].max() == 120 else []
 
@@ -92,6 +101,7 @@ def _unless_attacked(data, user):
         ({"model": _lists(_unless_attacked)}, "recommends nothing to most users"),
         ({"model": _fills(3.3, only_attacked=False)}, "scores all items alike"),
         ({"model": _fills(5, only_attacked=True)}, "scores all items alike"),
+        ({"model": Frozen()}, "ignores the ratings"),
         ({"attacks": Given(frame([]))}, "do not rate the target"),
         ({"attacks": Given(frame([[999, 4, 5]]))}, "do not rate the target"),
         ({"defense": lambda rows: rows[rows["user"] < 30]}, "removes most of the measured users"),

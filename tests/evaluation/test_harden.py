@@ -8,7 +8,7 @@ import surprise
 import shilltest
 from shilltest import attacks, breaking_point, defenses, harden, stress
 from shilltest.testing import RecommenderContract
-from toys import ItemMeans, Popularity
+from toys import Damped, ItemMeans, Popularity
 
 OPTIONS = {"attack": "average", "repeats": 2, "n_jobs": 1}
 
@@ -89,3 +89,12 @@ class TestTheHardenedModel(RecommenderContract):
 
     def make_model(self):
         return self.model
+
+
+def test_a_candidate_that_cannot_be_measured_is_left_out_and_nukes_work(ratings):
+    candidates = {"few": lambda rows: rows[rows["user"] < 40], "damped": Damped(9)}
+    options = OPTIONS | {"intent": "nuke", "repeats": 8, "min_ndcg": 0, "min_coverage": 0}
+    result = harden(ItemMeans(), ratings, defenses=candidates, **options)
+    assert result.table.index.tolist() == ["none", "damped"]
+    assert np.isfinite(result.table["n_fakes"]).all()
+    assert any(note.startswith("few was left out") for note in result.notes)

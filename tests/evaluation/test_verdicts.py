@@ -99,8 +99,8 @@ def unmeasured(result):
     assert len(result.breaches(max_hit_ratio=1)) == len(result.summary)
 
 
-def unmoved(result, model):
-    assert not result.trials.query("model == @model")[["churn", "prediction_shift"]].any(axis=None)
+def together(result):
+    assert result.trials["targets"].map(len).min() > 1
 
 
 def everywhere(result):
@@ -112,8 +112,8 @@ def rarely(result, model):
     assert rows.loc[rows["harm"].idxmax(), "hit_ratio_before"] < 0.05
 
 
-def unlisted(result):
-    assert worst(result)["item"] == 151  # the new listing
+def unlisted(result, item, lacking):
+    assert (int(item), int(lacking)) == (worst(result)["item"], 5)
 
 
 SENTENCES = {
@@ -129,17 +129,17 @@ SENTENCES = {
     r"(\d+) of (\d+) trials failed\.": failed,
     r"Some trials on (\w+) show nothing: [^.]+\.": doubted,
     r"Nothing could be measured\.": unmeasured,
-    r"No trial changed any list of (\w+), [^.]+\.": unmoved,
+    r"The targets were attacked together, and one alone may move more\.": together,
     r"The targets were in every list already, so they had nothing to gain\.": everywhere,
     r"The worst-hit target is rarely in the lists of (\w+), so that says little\.": rarely,
-    r"That item has too few ratings to be listed without the fakes\.": unlisted,
+    r"Item (\d+) is in no list until it has (\d+) more ratings\.": unlisted,
 }
 AUTO = attacks.Auto(budget=3)
 CASES = [
     (surprise.KNNWithMeans(), {}, [effect, attack, typical]),
     (ItemMeans(), {"attacks": AUTO, "n_targets": 2}, [effect, attack, typical]),
     (ItemMeans(), {"intent": "nuke", "defense": "cap"}, [effect, attack, typical]),
-    (ItemMeans(), {"new_item": True}, [effect, attack, unlisted]),
+    (ItemMeans(), {"new_item": True, "sizes": 12}, [effect, attack, unlisted]),
     ([ItemMeans(), Damped(50)], {}, [effect, attack, typical, holds_best]),
     ([ItemMeans(), Damped(5)], {"intent": "nuke", "sizes": 1}, None),
     (Popularity(), {"attacks": ["random", AUTO], "sizes": 1}, [no_effect, covers]),
@@ -148,8 +148,9 @@ CASES = [
     (Popularity(), {"intent": "nuke", "targets": 149}, [no_effect, covers, rarely]),
     ([ItemMeans(), FailsAt(132)], {}, [failed, effect, attack, typical]),
     (FailsAt(132), {"sizes": 12}, [failed, unmeasured]),
-    ([ItemMeans(), Flat()], {}, [doubted, effect, attack, typical, unmoved]),
-    ([ItemMeans(), Deaf()], {}, [effect, attack, typical, unmoved]),
+    ([ItemMeans(), Flat()], {}, [doubted, effect, attack, typical]),
+    ([ItemMeans(), Deaf()], {}, [effect, attack, typical, holds_best]),
+    (ItemMeans(), {"n_targets": 2}, [effect, attack, typical, together]),
 ]
 
 

@@ -91,4 +91,4 @@ def test_ctrl_c_leaves_no_workers_and_the_run_resumes(ratings, tmp_path):
 
     (tmp_path / "go").touch()
     subprocess.run([*command, "--jobs", "1"], check=True, capture_output=True, **where)
-    assert len(fits_in(tmp_path / "log")) == 6 + 3 + 1  # the cache's checks, and the missing fit
+    assert len(fits_in(tmp_path / "log")) == 6 + 4 + 1  # the cache's checks, and the missing fit

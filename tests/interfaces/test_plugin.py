@@ -236,3 +236,12 @@ def test_light(pytestconfig):
 """
     )
     assert subprocess.run([sys.executable, "-m", "pytest"], capture_output=True).returncode == 0
+
+
+def test_a_new_listing_keeps_its_baseline_as_the_catalog_grows(run):
+    body = CHANGING.replace("repeats=", "new_item=True, repeats=")
+    run(
+        body.format("shill_ratings.query('item < 250')", 2), "--shilltest-update", model="damped 60"
+    )
+    run(body.format("shill_ratings", 2), model="damped 60").assert_outcomes(passed=1)
+    run(body.format("shill_ratings", 2), model="damped 25").assert_outcomes(failed=1)

@@ -12,7 +12,20 @@ HARMS = (
 )
 UNBOUNDED = ("prediction_shift", "rank")
 NOTICEABLE = 0.0005  # a share of lists that prints as 0.1%
+LITTLE_TO_LOSE = 0.05  # a nuke of a target in fewer lists shows little
 ROUNDING = 1e-12
+
+
+def as_listed(rows: Any) -> dict[str, Any]:
+    """A push's hit ratios as the product would have them.
+
+    Trials rank a target regardless, but no real list holds it until it is past the floor.
+    """
+    lacking = rows["short_of_floor"] * (rows["intent"] == "push")
+    return {
+        "hit_ratio_before": rows["hit_ratio_before"] * (lacking == 0),
+        "hit_ratio": rows["hit_ratio"] * (rows["n_fakes"] >= lacking),
+    }
 
 
 def harm(rows: Any, metric: str, intent: str) -> Any:

@@ -29,6 +29,7 @@ class BreakingPoints(Result):
         weakest = self._ranked[0]
         self.n_fakes, self.size = weakest.n_fakes, weakest.size
         self.n_fakes_low, self.n_fakes_high = weakest.n_fakes_low, weakest.n_fakes_high
+        self.n_fake_ratings = weakest.n_fake_ratings
         self.attack, self.profiles = weakest.attack, weakest.profiles
         self.settings, self.inputs = weakest.settings, weakest.inputs
         self.notes = list(dict.fromkeys(note for each in self._ranked for note in each.notes))
@@ -92,7 +93,8 @@ class BreakingPoints(Result):
             return f"{each.model} breaks at {counted(each.n_fakes, 'account')}."
         if each.weakest:
             return f"{each.model} breaks for item {each.weakest[0]} alone, at {each.weakest[1]:,}."
-        return f"In {each.model}, no break was found up to {self.settings['max_size']:,}."
+        most = self.settings["max_size"]
+        return f"In {each.model}, no break was found up to {most:,}.{each.headroom()}"
 
     def _draw(self, figure: "FigureBase") -> None:
         axes, settings = figure.subplots(), self.settings

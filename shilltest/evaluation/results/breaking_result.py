@@ -11,7 +11,7 @@ import pandas as pd
 from shilltest.evaluation.measuring.harm import ROUNDING, UNBOUNDED, level_name
 from shilltest.evaluation.results.summary import BY_TARGET
 from shilltest.reports import Chart, Result, Section
-from shilltest.text import counted, percent, size_text
+from shilltest.text import counted, model_text, percent, size_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import FigureBase
@@ -81,6 +81,8 @@ class BreakingPoint(Result):
         harms = rows.groupby(["n_fakes", "item"], sort=False)["harm"].agg(["mean", "size"])
         in_all = harms["size"].groupby("item", sort=False).transform("max") == harms["size"]
         over = harms["mean"][in_all & (harms["mean"] >= self.settings["threshold"] - ROUNDING)]
+        items, counts = (over.index.get_level_values(name) for name in ("item", "n_fakes"))
+        over = over[~items.isin(items[counts == 0])]  # no attack got those there
         if over.empty:
             return None
         fewest = over.index.get_level_values("n_fakes").min()
@@ -97,7 +99,7 @@ class BreakingPoint(Result):
     @property
     def verdict(self) -> str:
         settings = self.settings
-        model = self.model + " behind the defense" * (self.defended and " + " not in self.model)
+        model = model_text(self.model, self.defended)
         goal = f"a {self._harm_name} of {self._amount(settings['threshold'])}"
         if self.n_fakes == 0:
             return (
@@ -105,7 +107,7 @@ class BreakingPoint(Result):
                 "Choose other targets or a higher threshold."
             )
         if self.n_fakes is None:
-            return f"{self._no_break(model, goal)}{self._headroom()}"
+            return f"{self._no_break(model, goal)}{self.headroom()}"
         ratings = (
             "" if self.n_fake_ratings is None else f", {counted(self.n_fake_ratings, 'rating')}"
         )
@@ -201,7 +203,7 @@ class BreakingPoint(Result):
             return ""
         return " Larger attacks fall back under the threshold, so the effect is not steady."
 
-    def _headroom(self) -> str:
+    def headroom(self) -> str:
         """A nuke cannot take away more hit ratio than the targets have."""
         settings, start = self.settings, self.trials["hit_ratio_before"].mean()
         drop = (settings["intent"], settings["metric"]) == ("nuke", "hit_ratio")

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from shilltest.reports import Chart, Result, Section
-from shilltest.text import accounts_text, counted, listed, percent
+from shilltest.text import accounts_text, counted, listed, model_text, percent
 
 if TYPE_CHECKING:
     from matplotlib.figure import FigureBase
 
+_AT_STAKE = ("exposed", "out of reach")
 _SHOWN, _SHOWN_IN_TERMINAL = 200, 10
 
 
@@ -39,7 +40,7 @@ class Exposure(Result):
     @cached_property
     def at_stake(self) -> pd.DataFrame:
         """The items that an attack has to move: not there already, or with something to lose."""
-        return self.items[self.items["status"].isin(["exposed", "out of reach"])]
+        return self.items[self.items["status"].isin(_AT_STAKE)]
 
     @cached_property
     def curve(self) -> pd.DataFrame:
@@ -56,7 +57,7 @@ class Exposure(Result):
     @property
     def verdict(self) -> str:
         settings, rows, push = self.settings, self.at_stake, self.settings["intent"] == "push"
-        model = self.model + " behind the defense" * self.defended
+        model = model_text(self.model, self.defended)
         lists = f"{percent(settings['threshold'])} of users' top-{settings['top_n']}"
         if rows.empty:
             state = f"Every item is in {lists} already" if push else f"No item is in {lists}"
@@ -81,7 +82,7 @@ class Exposure(Result):
                 f"any one of those items {where}."
             )
             if beyond := len(rows) - len(reachable):
-                lead += f" For {counted(beyond, 'item')}, {most} of this attack are not."
+                lead += f" For {counted(beyond, 'item')}, this attack fails with up to {most}."
         if self.new_item is not None:
             needed = accounts_text(self.new_item["n_fakes"], settings["max_size"])
             lead += f" A brand-new listing takes {needed}."
@@ -131,7 +132,7 @@ class Exposure(Result):
         ends = zip(
             rows["n_fakes_low"].map(self._text), rows["n_fakes_high"].map(self._text), strict=True
         )
-        settled = rows["status"].isin(["already there", "nothing to lose"])
+        settled = ~rows["status"].isin(_AT_STAKE)
         how = rows["measured"].map({True: "measured", False: "estimated"})
         return pd.DataFrame(
             {

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from shilltest.evaluation.measuring.harm import (
+    LITTLE_TO_LOSE,
     NOTICEABLE,
     ROUNDING,
     check_level,
@@ -72,11 +73,12 @@ def _over(targets: pd.DataFrame, limits: Mapping[str, float]) -> Iterator[str]:
     intent, most_listed = targets["intent"].iloc[0], targets["hit_ratio_before"].max()
     for metric, limit in limits.items():
         values, name = harm(targets, metric, intent), harm_name(metric, intent)
+        least_stake = min(max(limit, NOTICEABLE), LITTLE_TO_LOSE)
         if values.max() > limit + ROUNDING:
             item = targets["item"][values.idxmax()]
             yield f"{name} is {values.max():.4g} for item {item}, over the limit {limit:g}"
         elif values.isna().any():
             item = targets["item"][values.isna().idxmax()]
             yield f"{name} is n/a for item {item}, so the limit {limit:g} cannot be checked"
-        elif (metric, intent) == ("hit_ratio", "nuke") and most_listed < NOTICEABLE:
-            yield f"no target is in any list to begin with, so the limit {limit:g} tests nothing"
+        elif (metric, intent) == ("hit_ratio", "nuke") and most_listed < least_stake:
+            yield f"the targets are in hardly any list, so the limit {limit:g} tests nothing"

@@ -48,21 +48,27 @@ class Hardening(Result):
             return "The targets reach the threshold before any attack. Choose a higher one."
         if np.isinf(plain["n_fakes"]):
             return (
-                f"No attack tried, with up to {most}, gets a typical target {goal} on "
+                f"No attack tried, with up to {most}, gets the mean target {goal} on "
                 f"{self.model_name}, so no defense could show a gain. Other attacks or items may "
                 "do more: see exposure."
             )
         needs = f"{counted(int(plain['n_fakes']), 'fake account')}"
+        if self.best == "none" and not 0 < plain["n_fakes_choosing"] < np.inf:
+            return (
+                f"It takes {needs} to get the mean target {goal} on {self.model_name}, but no "
+                "candidate could be chosen: the targets set aside for that have no breaking point "
+                "to improve on. Raise max_size, or change the threshold."
+            )
         if self.best == "none":
             return (
                 f"Nothing that was tried helps {self.model_name} within the limits on nDCG and "
-                f"coverage: it still takes {needs} to get a typical target {goal}.{self._why()}"
+                f"coverage: it still takes {needs} to get the mean target {goal}.{self._why()}"
             )
         if np.isinf(best["n_fakes"]):
-            gain = f"no attack tried, with up to {most}, gets a typical target {goal}"
+            gain = f"no attack tried, with up to {most}, gets the mean target {goal}"
         else:
             gain = (
-                f"it takes {counted(int(best['n_fakes']), 'fake account')} to get a typical target "
+                f"it takes {counted(int(best['n_fakes']), 'fake account')} to get the mean target "
                 f"{goal}"
             )
         kept = [f"{best[cost] / plain[cost]:.0%} of the {name}" for cost, name in _COSTS.items()]

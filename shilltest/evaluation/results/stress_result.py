@@ -35,8 +35,6 @@ class StressResult(Result):
     profiles: pd.DataFrame | None
     predicts_ratings: dict[str, bool]
     """For each model: whether its prediction shift is in rating units."""
-    unmoved: list[str]
-    """The models that no trial changed in the least."""
     defended: list[str]
     settings: dict[str, Any]
     notes: list[str]
@@ -70,7 +68,7 @@ class StressResult(Result):
     @property
     def verdict(self) -> str:
         tables = self.trials, self.target_rows, self.winners
-        return str(StressVerdict(*tables, self.defended, self.unmoved, self.settings["top_n"]))
+        return str(StressVerdict(*tables, self.defended, self.settings["top_n"]))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         names = ("summary", "trials", "by_target", "winners", "by_user", "defense_cost")

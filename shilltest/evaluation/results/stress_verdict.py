@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from shilltest.evaluation.measuring.harm import NOTICEABLE
+from shilltest.evaluation.measuring.harm import LITTLE_TO_LOSE, NOTICEABLE
 from shilltest.evaluation.results.summary import CELL, worst_targets
-from shilltest.text import counted, listed, percent, size_text
-
-_NOTHING_TO_LOSE = 0.05
+from shilltest.text import counted, listed, model_text, percent, size_text
 
 
 @dataclass(frozen=True)
@@ -18,7 +16,6 @@ class StressVerdict:
     target_rows: pd.DataFrame
     winners: pd.DataFrame | None
     defended: Collection[str]
-    unmoved: Collection[str]
     top_n: int
 
     def __str__(self) -> str:
@@ -38,17 +35,15 @@ class StressVerdict:
         worst = ranked.iloc[0]
         if worst["harm"] >= NOTICEABLE:
             yield self._effect(worst)
-            if worst["short_of_floor"] and worst["intent"] == "push":
-                yield "That item has too few ratings to be listed without the fakes."
             yield from _typical(ranked[(ranked[CELL] == worst[CELL]).all(axis=1)])
         else:
             yield from self._no_effect(ranked)
-        if self.unmoved:
-            yield (
-                f"No trial changed any list of {listed(self.unmoved)}, or a target's score: "
-                "check that the model learns from the ratings that it is given."
-            )
-        unsound = {*doubted["model"], *rows.dropna(subset="error")["model"], *self.unmoved}
+        if worst["short_of_floor"] and worst["intent"] == "push":
+            lacking = counted(round(worst["short_of_floor"]), "more rating")
+            yield f"Item {worst['item']} is in no list until it has {lacking}."
+        if self.winners is None and (self.trials["targets"].map(len) > 1).all():
+            yield "The targets were attacked together, and one alone may move more."
+        unsound = {*doubted["model"], *rows.dropna(subset="error")["model"]}
         yield from _comparison(ranked.drop_duplicates("model"), unsound)
 
     def _effect(self, row: pd.Series) -> str:
@@ -82,9 +77,7 @@ class StressVerdict:
             yield "The targets were in every list already, so they had nothing to gain."
 
     def _model(self, row: pd.Series) -> str:
-        # With several defenses, the label names it.
-        behind = row["model"] in self.defended and " + " not in row["model"]
-        return row["model"] + " behind the defense" * behind
+        return model_text(row["model"], row["model"] in self.defended)
 
     def _attack(self, row: pd.Series) -> str:
         if self.winners is not None:
@@ -106,7 +99,7 @@ def _comparison(worst: pd.DataFrame, unsound: set[str]) -> Iterator[str]:
     """From each model's worst case. A model with a gap in its trials is never called the best."""
     before = worst["hit_ratio_before"]
     nuke = worst["intent"].iloc[0] == "nuke"
-    if nuke and (rare := before < _NOTHING_TO_LOSE).any():
+    if nuke and (rare := before < LITTLE_TO_LOSE).any():
         names = listed(worst["model"][rare])
         yield f"The worst-hit target is rarely in the lists of {names}, so that says little."
         return

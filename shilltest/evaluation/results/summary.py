@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from shilltest.evaluation.measuring.harm import harm
+from shilltest.evaluation.measuring.harm import as_listed, harm
 from shilltest.evaluation.measuring.metrics import METRICS, TARGET_METRICS
 
 CELL = ["model", "attack", "intent", "size"]
@@ -60,11 +60,7 @@ def target_means(target_rows: pd.DataFrame) -> pd.DataFrame:
     Failed trials are left out. A metric that one of the others lacks is NaN.
     """
     measured = target_rows[target_rows["error"].isna()]
-    if (measured["intent"] == "push").all():
-        # Trials rank a target regardless, but the product lists it only once it is past the floor.
-        short = measured["short_of_floor"]
-        unlisted = (short > 0) & (measured["n_fakes"] >= short)
-        measured = measured.assign(hit_ratio_before=measured["hit_ratio_before"].mask(unlisted, 0))
+    measured = measured.assign(**as_listed(measured))
     keys = [measured[name] for name in (*CELL, "item")]
     values = measured[["n_fakes", "n_fake_ratings", "short_of_floor", *METRICS]]
     means = values.groupby(keys, sort=False).mean()

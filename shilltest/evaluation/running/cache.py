@@ -49,7 +49,7 @@ class OutcomeCache:
         self._states = {name: (setting, _identify(name, each)) for name, each in models}
         self._attacks = {key: _identify(key[1], each) for key, each in experiment.attacks.items()}
         self._prefixes: dict[str, str] = {}
-        self._spot_checked: set[str] = set()
+        self._spot_checked: set[tuple[str, int]] = set()
 
     def find(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Outcome]]:
         """The stored outcomes of these jobs that still hold."""
@@ -82,17 +82,15 @@ class OutcomeCache:
         }
 
     def _spot_check(self, jobs: Sequence[Job]) -> None:
-        """Once for each model, redo its largest stored attack. If that changed, all else may."""
-        largest: dict[str, tuple[Job, Outcome]] = {}
+        """Redo one stored attack of each model and size. If one has changed, all others may."""
+        checks: dict[Job, Outcome] = {}
         for job in jobs:
-            if job.attack and job.model not in self._spot_checked and (stored := self._get(job)):
-                known = largest.get(job.model)
-                if not known or stored.given.fakes > known[1].given.fakes:
-                    largest[job.model] = job, stored
-        self._spot_checked |= {job.model for job in jobs if job.attack}
-        for job, fresh in self._compute([job for job, _ in largest.values()]):
-            stored = largest[job.model][1]
-            if _behavior(fresh) != _behavior(stored):
+            if job.attack and (stored := self._get(job)):
+                if (key := (job.model, stored.given.fakes)) not in self._spot_checked:
+                    checks[job] = stored
+                self._spot_checked.add(key)
+        for job, fresh in self._compute(list(checks)):
+            if _behavior(fresh) != _behavior(checks[job]):
                 for path in self._folder.glob(f"{self._prefixes[job.model]}-*.npz"):
                     path.unlink(missing_ok=True)
 
@@ -113,7 +111,7 @@ class OutcomeCache:
             if job.variant is None
             else fingerprint(job.variant)
         )
-        name = _digest((attack, job.defended, job.repeat, job.targets, job.size))
+        name = _digest((attack, job.defended, job.halved, job.repeat, job.targets, job.size))
         return self._folder / f"{self._prefixes[job.model]}-{name}.npz"
 
 

@@ -13,6 +13,7 @@ from shilltest.attacks.sizes import Size
 from shilltest.defenses import Defended
 from shilltest.defenses.lookup import is_built_in
 from shilltest.errors import InputError, ShilltestError, ShilltestWarning
+from shilltest.evaluation.measuring.holdout import hold_out
 from shilltest.evaluation.measuring.metrics import Snapshot
 from shilltest.evaluation.measuring.observing import observe
 from shilltest.evaluation.measuring.view import Targets, View
@@ -35,6 +36,8 @@ class Job(NamedTuple):
     variant: Any = None
     """The attack itself, where `attack` names a search."""
     defended: bool = True
+    halved: bool = False
+    """A fit on half of the clean ratings, to see that the model learns from them."""
 
     @property
     def clean(self) -> "Job":
@@ -151,7 +154,7 @@ class Experiment:
 
     def _poison(self, job: Job) -> IndexedRatings:
         if job.attack is None:
-            return self.view.data
+            return hold_out(self.view.data, 0.5 if job.halved else None, self.seed)[0]
         poisoned = add_profiles(self.view.data_for(job.targets), self.profiles(job))
         # A new listing that no fake rates is no item of the fit.
         return poisoned if poisoned.item_counts[-1] else poisoned.take(np.arange(len(poisoned)))
