@@ -28,17 +28,17 @@ SETS = {
     "latest-small": ("ml-small.csv.gz", None),
 }
 CAMPAIGNS = [(6, 7), (24, 7), (12, 30), (24, 30), (12, 90), (24, 90)]  # accounts, days
-FIRST_JUDGED = 4 * WEEK
 
 
 class Site:
     """A file, and the exports that it would have given on earlier nights."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, first_week: int) -> None:
         file, scale = SETS[name]
         path = Path(os.environ["SHILLTEST_DATA"], file)
         self.name, self.data = name, load(path, scale=scale)
         self.first, self.last = self.data.timestamps.min(), self.data.timestamps.max()
+        self.judged_from = self.first + first_week * WEEK
         self._orders = _order_lines(path) if self.data.scale.counts else None
 
     def until(self, end: float) -> IndexedRatings:
@@ -68,7 +68,7 @@ def quiet(sites: list[Site], _: int) -> Iterator[str]:
     seen = []
     for site in sites:
         weeks = []
-        for end in np.arange(site.last, site.first + FIRST_JUDGED + WEEK, -WEEK):
+        for end in np.arange(site.last, site.judged_from + WEEK, -WEEK):
             times = site.data.timestamps
             if ((times > end - WEEK) & (times <= end)).any():
                 weeks.append(watch(site.until(end), 0.5, end - WEEK).alerts)
@@ -112,7 +112,7 @@ def trial(site: Site, attack: Callable, size: int, days: int, nightly: bool, see
     rng = np.random.default_rng([seed, days, size])
     targets: np.ndarray = np.empty(0)
     while not len(targets):
-        start = int(rng.uniform(site.first + FIRST_JUDGED, site.last - days * DAY))
+        start = int(rng.uniform(site.judged_from, site.last - days * DAY))
         end = start + days * DAY
         data = site.until(end) if nightly else site.data
         rated = np.bincount(data.item_codes[data.timestamps < start], minlength=data.n_items) > 0
@@ -140,7 +140,7 @@ def found(sites: list[Site], trials: int) -> Iterator[str]:
     for who, size, days, nightly, n in rows:
         cells = [
             f"{np.mean([trial(site, attacks[who], size, days, nightly, k) for k in range(n)]):.0%}"
-            if site.last - site.first > FIRST_JUDGED + days * DAY
+            if site.last > site.judged_from + days * DAY
             else "-"
             for site in sites
         ]
@@ -186,9 +186,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=list(tables))
     parser.add_argument("--trials", type=int, default=80)
+    parser.add_argument("--from-week", type=int, default=4, help="leave this much history")
     parser.add_argument("--only", action="append", choices=list(SETS))
     asked = parser.parse_args()
-    chosen = [Site(name) for name in asked.only or SETS]
+    chosen = [Site(name, asked.from_week) for name in asked.only or SETS]
     for table in asked.tables:
         for line in tables[table](chosen, asked.trials):
             print(line, flush=True)
