@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shilltest.auditing.dates import as_datetimes
 from shilltest.auditing.groups import Group
 from shilltest.auditing.motive import Opinions, find_targets
 from shilltest.auditing.scoring import risk_factors
@@ -16,7 +17,7 @@ from shilltest.auditing.signals.twins import find_twins
 from shilltest.auditing.votes import Votes
 from shilltest.text import counted
 
-_PERIOD = {"start": "datetime64[ns]", "end": "datetime64[ns]"}
+_PERIOD = {"start": "datetime64[us]", "end": "datetime64[us]"}
 ITEM_COLUMNS = {
     "intent": object,
     "n_accounts": "int64",
@@ -48,8 +49,8 @@ def targets_of(votes: Votes, settings: AuditSettings, group: Group) -> pd.DataFr
     """A row for each item that the group moves, by item number, clearest first."""
     opinions = Opinions(votes, group.members, group.shared)
     own, others = opinions.sides
-    times = np.full(len(votes), np.nan) if votes.timestamps is None else votes.timestamps
-    dates = pd.Series(pd.to_datetime(np.where(own, times[opinions.rows], np.nan), unit="s"))
+    times = np.nan if votes.timestamps is None else votes.timestamps[opinions.rows]
+    dates = pd.Series(as_datetimes(np.where(own, times, np.nan)))
     columns = {
         "intent": np.where((opinions.shifts > 0) | votes.scale.counts, "push", "nuke"),
         "n_accounts": opinions.sizes[0].astype(int),
