@@ -50,7 +50,8 @@ class Auto(Attack):
         search.try_new(search.openings, min(for_opening, 8))
         if victim.defended or not search.surrogate_leads():
             search.try_new(search.openings, for_opening - search.spent)
-            search.try_new(search.next_ideas(), 2 * (for_varying // 4))
+            left = self.budget - for_racing - search.spent
+            search.try_new(search.next_ideas(), max(left - 4, left // 2) // 2 * 2)
         search.try_new(search.next_ideas(), min(self.budget - for_racing - search.spent, 4))
         search.race()
         return search.ranked()[0]
