@@ -14,11 +14,7 @@ from shilltest.attacks.optimized import FAMILIES
 from shilltest.attacks.planting import plant
 from shilltest.ratings import load
 
-pytestmark = pytest.mark.filterwarnings(
-    "error",
-    "ignore::shilltest.ShilltestWarning",
-    "ignore:invalid value encountered in divide::shilltest.ratings.indexed",
-)
+pytestmark = pytest.mark.filterwarnings("error", "ignore::shilltest.ShilltestWarning")
 ADAPTIVE = [
     *(attacks.Optimized(family=family) for family in FAMILIES),
     *(attacks.Optimized(family=family, disguised=True) for family in ("als", "item_item")),
