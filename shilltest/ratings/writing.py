@@ -208,6 +208,7 @@ def _parquet(frame: pd.DataFrame) -> bytes:
 
 def _workbook(frame: pd.DataFrame) -> bytes:
     from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
 
     if len(frame) > _SHEET_ROWS:
         raise ValueError(f"a sheet holds {_SHEET_ROWS:,} rows")
@@ -215,7 +216,10 @@ def _workbook(frame: pd.DataFrame) -> bytes:
     book, content = Workbook(write_only=True), io.BytesIO()
     sheet = book.create_sheet("ratings")
     for row in rows:
-        sheet.append([_text_cell(sheet, v) if isinstance(v, str) else v for v in row])
+        cells = [WriteOnlyCell(sheet, value) for value in row]
+        for cell in cells:
+            cell.data_type = "s" if isinstance(cell.value, str) else cell.data_type  # no formulas
+        sheet.append(cells)
     book.save(content)
     return content.getvalue()
 
@@ -230,11 +234,3 @@ def _sheet_value(value: Any) -> Any:
         limit = f"{_SHEET_CELL:,} characters, and no control characters"
         raise ValueError(f"a sheet cannot hold {quoted(text)}: a cell takes {limit}")
     return text
-
-
-def _text_cell(sheet: Any, text: str) -> Any:
-    from openpyxl.cell import WriteOnlyCell
-
-    cell = WriteOnlyCell(sheet, text)
-    cell.data_type = "s"  # never a formula
-    return cell

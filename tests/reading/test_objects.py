@@ -27,6 +27,17 @@ def test_neither_frame_changes_the_other(clean):
     assert_frame_equal(frame, before)
 
 
+@pytest.mark.parametrize("dtype", ["Float64", "Int64", "float32"])
+def test_numbers_of_any_type_may_be_missing_and_are_copied(dtype):
+    given = pd.DataFrame({"user": [1, 2], "item": 1, "rating": [1, 5], "timestamp": [7, None]})
+    given = given.astype({"rating": dtype, "timestamp": dtype})
+    frame = read_ratings(given)
+    assert frame["timestamp"].isna().tolist() == [False, True]
+    frame.iloc[0] = 9
+    assert given.iloc[0].tolist() == [1, 1, 1, 7]
+    assert len(read_ratings(given.assign(rating=given["timestamp"]))) == 1
+
+
 def test_a_frame_from_a_file_can_be_edited(saved, clean_text):
     frame = read_ratings(saved(clean_text))
     frame.iloc[0] = 9

@@ -49,6 +49,8 @@ SPELLINGS = {
     "upper case": str.upper,
     "quoted": quote_all,
     "quoted and padded": lambda t: quote_all(t).replace(",", ", "),
+    "quoted and padded after colons": lambda t: quote_all(t).replace(",", ":: "),
+    "aligned with spaces": lambda t: t.replace(",", "   ").replace("00\n", "00 \n  "),
     "decimal commas": lambda t: t.replace(",", ";").replace(".", ","),
     "decimal commas and spaces": lambda t: body(t).replace(",", " ").replace(".", ","),
     "quoted decimal commas": lambda t: quote_all(t).replace(".", ","),

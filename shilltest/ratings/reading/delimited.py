@@ -34,10 +34,7 @@ from shilltest.ratings.reading.table import Cells, Table, listed, quoted
 DOUBLE_COLON = "\x1f"  # stands in for "::", since the parsers take one character
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")  # a tie goes to the earlier one
 _LONGEST_CELL = 2**17 - 1  # the csv module refuses longer ones
-_AS_WRITTEN: dict[str, Any] = {
-    **dict.fromkeys(["header", "compression"]),
-    **dict.fromkeys(["index_col", "keep_default_na", "skip_blank_lines"], False),
-}
+_AS_WRITTEN = dict.fromkeys(["index_col", "keep_default_na", "skip_blank_lines"], False)
 
 
 @dataclass(frozen=True)
@@ -173,6 +170,8 @@ class Text:
             frame = pd.read_csv(
                 self.path if by_path else io.BytesIO(self.content[len(above) :]),
                 skiprows=skipped if by_path else 0,
+                header=None,
+                compression=None,
                 names=range(len(types)),
                 dtype={column: kind for column, kind in enumerate(types) if kind},
                 na_values={column: [""] for column, kind in enumerate(types) if not kind},

@@ -48,7 +48,7 @@ def read_table(source: Source, options: Options, *, exact: bool = False) -> Tabl
     else:
         text, assumed = source.as_utf8(content)
         table = _read_text(source, text, options, exact).noting(*assumed)
-    return replace(table, from_file=True).noting(*notes)
+    return table.noting(*notes)
 
 
 def _read_text(source: Source, content: Content, options: Options, exact: bool) -> Table:
@@ -67,18 +67,12 @@ def _read_text(source: Source, content: Content, options: Options, exact: bool) 
         with failure_reported(f"Cannot read {name} as JSON", _SAVE_AGAIN):
             documents = _json_documents(name, str(content, "utf-8-sig"))
             frame = _json_frame(documents[0] if len(documents) == 1 else documents, options)
-        return replace(_numbered(name, frame, options), unit="record")
+        return replace(frame_table(name, frame, options), unit="record")
     text = Text.of(name, content, None if isinstance(content, bytes) else source.path, options)
     if options.layout == "long":
         return text.table(options, exact)
     details: dict[str, Any] = {"unit": "line", "separator": text.separator, "hand_edited": True}
     return long_table(name, text.rows(strict=True), options, **details)
-
-
-def _numbered(name: str, frame: pd.DataFrame, options: Options) -> Table:
-    table = frame_table(name, frame, options)
-    is_long = options.layout == "long"
-    return replace(table, labels=pd.RangeIndex(1, len(table) + 1)) if is_long else table
 
 
 def _read_parquet(name: str, content: bytes, options: Options) -> Table:
@@ -93,7 +87,7 @@ def _read_parquet(name: str, content: bytes, options: Options) -> Table:
         texts = [f.name for f in file.schema_arrow if f.type in (pa.string(), pa.large_string())]
         file = pa.parquet.ParquetFile(pa.BufferReader(content), read_dictionary=texts)
         # As floats, long integer ids beside a missing one would lose digits.
-        return _numbered(name, file.read().to_pandas(integer_object_nulls=True), options)
+        return frame_table(name, file.read().to_pandas(integer_object_nulls=True), options)
 
 
 def import_pyarrow() -> Any:

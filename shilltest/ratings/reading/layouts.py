@@ -133,24 +133,18 @@ def _roles(header: list[Any]) -> list[str | None]:
 
 def _filled_cells(name: str, rows: Rows, id_column: int) -> tuple[Any, ...]:
     """Each row's label and id, and each filled cell's row, column and content."""
-    labels, ids, lengths, columns, cells = [], [], [], [], []
-    for label, row in rows:
+    labels, ids, users, columns, cells = [], [], [], [], []
+    for user, (label, row) in enumerate(rows):
         filled = [place for place, cell in enumerate(row) if not _is_blank(cell)]
         labels.append(label)
         ids.append(row[id_column] if id_column < len(row) else None)
-        lengths.append(len(filled))
+        users += [user] * len(filled)
         columns += filled
         cells += [row[place] for place in filled]
-        if len(labels) % 1000 == 0:
+        if user % 1000 == 0:
             limits.check_shape(name, len(cells), 8)
-    users = np.repeat(np.arange(len(labels)), lengths)
-    return (
-        labels,
-        np.fromiter(ids, object),
-        users,
-        np.array(columns, dtype=int),
-        np.fromiter(cells, object),
-    )
+    places = np.array([users, columns], dtype=int)
+    return labels, np.fromiter(ids, object), *places, np.fromiter(cells, object)
 
 
 def _is_blank(cell: Any) -> bool:

@@ -24,7 +24,7 @@ _COLUMNS = ["user", "item", "rating", "timestamp"]
 
 def object_table(source: Any) -> Table:
     if sparse.issparse(source):
-        return matrix_table("The matrix", source)
+        return replace(matrix_table("The matrix", source), from_file=False)
     if hasattr(source, "raw_ratings"):
         return _rows_table("The Surprise Dataset", source.raw_ratings)
     if hasattr(source, "to_raw_uid"):
@@ -43,7 +43,7 @@ def declared_scale(source: Any) -> tuple[float, float] | None:
     return getattr(getattr(source, "reader", source), "rating_scale", None)
 
 
-def frame_table(name: str, frame: pd.DataFrame, options: Options) -> Table:
+def frame_table(name: str, frame: pd.DataFrame, options: Options, from_file: bool = True) -> Table:
     in_columns = {role_of(str(label)) for label in frame.columns}
     in_index = {role_of(str(label)) for label in frame.index.names if label is not None}
     by_user = options.layout != "long" and "user" not in in_columns
@@ -54,9 +54,10 @@ def frame_table(name: str, frame: pd.DataFrame, options: Options) -> Table:
     if options.layout != "long":
         rows = zip(frame.index, frame.to_numpy(dtype=object), strict=True)
         header = [("header", frame.columns)] * (options.layout == "wide")
-        return long_table(name, chain(header, rows), options, from_file=False)
+        return long_table(name, chain(header, rows), options, from_file=from_file)
     limits.check_shape(name, *frame.shape)
-    return Table.of(name, frame, from_file=False)
+    table = Table.of(name, frame, from_file=from_file)
+    return replace(table, labels=pd.RangeIndex(1, len(table) + 1)) if from_file else table
 
 
 def matrix_table(name: str, matrix: Any) -> Table:
@@ -68,7 +69,7 @@ def matrix_table(name: str, matrix: Any) -> Table:
     frame = pd.DataFrame({"user": users, "item": items, "rating": entries.data})
     note = "Took the matrix's rows as users and its columns as items, numbered from 0."
     shape = (int(matrix.shape[0]), int(matrix.shape[1]))
-    return Table.of(name, frame, unit="entry", from_file=False, notes=(note,), matrix_shape=shape)
+    return Table.of(name, frame, unit="entry", notes=(note,), matrix_shape=shape)
 
 
 def built_in_table() -> Table:

@@ -113,7 +113,7 @@ def opened(
     file = None
     try:
         if isinstance(source, pd.DataFrame):
-            yield objects.frame_table("The DataFrame", source, options), None
+            yield objects.frame_table("The DataFrame", source, options, from_file=False), None
         elif isinstance(source, str) and source == objects.BUILT_IN and not os.path.isfile(source):
             yield objects.built_in_table(), None
         elif isinstance(source, str | os.PathLike) or hasattr(source, "read"):

@@ -6,8 +6,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from shilltest.ratings.scale import Scale
-
 USUAL_TOPS = (1, 5, 10, 20, 100)
 _USUAL_STEPS = (1.0, 0.5, 0.25, 0.2, 0.1)
 _MISSING_CODES = (99, 999, 9999)
@@ -61,10 +59,6 @@ class Histogram:
     @property
     def is_whole(self) -> bool:
         return bool(on_steps(self.levels, 0, 1).all())
-
-
-def count_scale(seen: Histogram) -> Scale:
-    return Scale(seen.low, seen.quantile(0.95), 1.0 if seen.is_whole else None, counts=True)
 
 
 def on_steps(values: np.ndarray, start: float, step: float) -> np.ndarray:

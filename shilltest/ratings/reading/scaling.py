@@ -11,7 +11,6 @@ from shilltest.ratings.reading.rows import Rows
 from shilltest.ratings.reading.scale_inference import (
     USUAL_TOPS,
     Histogram,
-    count_scale,
     find_suspects,
     infer_step,
     looks_like_counts,
@@ -35,17 +34,14 @@ def settle_scale(rows: Rows, request: ScaleRequest) -> tuple[Rows, Scale]:
     if kind is None and not rows.are_events and _are_counts(rows, seen):
         kind, taken = "counts", f"Took the values, {seen.low:g} to {seen.high:g}, as counts"
         rows = rows.noting(f"{taken}; if they are ratings, give their scale with --scale.")
-    if kind == "signed":
-        rows = rows.total_of_each_pair(signed=True)
-        seen = Histogram.of(rows.values)
-        low, high = request.ends or (seen.low, seen.high)
-        return rows, Scale(low, high, 1.0 if seen.is_whole else None, signed=True)
-    if kind == "counts" or rows.are_events:
-        rows = rows.total_of_each_pair()
-        if request.ends:
-            return rows, Scale(*request.ends, request.step, counts=True)
-        return rows, count_scale(Histogram.of(rows.values))
-    return _as_ratings(rows, request, seen)
+    if kind not in ("counts", "signed") and not rows.are_events:
+        return _as_ratings(rows, request, seen)
+    signed = kind == "signed"
+    rows = rows.total_of_each_pair(signed)
+    seen = Histogram.of(rows.values)
+    low, high = request.ends or (seen.low, seen.high if signed else seen.quantile(0.95))
+    step = request.step if request.ends and not signed else 1.0 if seen.is_whole else None
+    return rows, Scale(low, high, step, counts=not signed, signed=signed)
 
 
 def _are_counts(rows: Rows, seen: Histogram) -> bool:
