@@ -12,7 +12,7 @@ from shilltest.attacks import Auto
 from shilltest.errors import ModelError
 from shilltest.evaluation.candidates import NONE
 from shilltest.evaluation.curves import Curve, Goal, narrow
-from shilltest.evaluation.escalating import Escalation, briefly, escalate
+from shilltest.evaluation.escalating import Escalation, briefly, escalate, first_size
 from shilltest.evaluation.trials import Trials
 
 _CHOOSING_REPEATS, _CHOOSING_PRECISION, _REPORTING_PRECISION = 3, 0.2, 0.1
@@ -36,7 +36,7 @@ class Choice:
         """The leader on the choosing targets, if its gain holds on the others."""
         for name in costs.index:
             with self._or_left_out(name):
-                start = 2 * (self._first[NONE].n_fakes or self._goal.most) if self._first else None
+                start = self._start(self._first) if self._first else None
                 self._first[name] = self._escalate(name, self._choosing, start, brief=True)
                 self._final[name] = self._report(name)
         eligible = costs[costs["eligible"]].sort_values("ndcg", ascending=False, kind="stable")
@@ -46,12 +46,12 @@ class Choice:
             searched.add(leader)
             with self._or_left_out(leader):
                 before = self._first[leader].best
-                self._search_fully(leader, self._first[leader], self._choosing)
+                self._search_fully(leader, self._first, self._choosing)
                 if self._first[leader].best is not before:
                     self._final[leader].curves += self._report(leader).curves
         self.leader = leader if _gains(self._first, leader) else NONE
         for name in dict.fromkeys([NONE, self.leader]):
-            self._search_fully(name, self._final[name], self._reporting)
+            self._search_fully(name, self._final, self._reporting)
         return self.leader if _gains(self._final, self.leader) else NONE
 
     @contextmanager
@@ -102,11 +102,19 @@ class Choice:
 
         return max((name for name in names if name in self._first), key=strength, default=NONE)
 
-    def _search_fully(self, name: str, known: Escalation, repeats: Sequence[int]) -> None:
-        """Just under the count that is known to be enough, where a better attack would show."""
+    def _start(self, found: dict[str, Escalation]) -> int:
+        """Where the bare model breaks: a defense is most easily evaded by the fewest accounts."""
+        usual = first_size(self._trials.plan.view.data.n_users)
+        return max(found[NONE].n_fakes or self._goal.most, usual)
+
+    def _search_fully(
+        self, name: str, found: dict[str, Escalation], repeats: Sequence[int]
+    ) -> None:
+        """Up to the count that is known to be enough."""
+        known = found[name]
         if self._first[name].winners and known.n_fakes not in (0, 1):
-            start = round(0.75 * (known.n_fakes or self._goal.most))
             goal = replace(self._goal, most=known.n_fakes or self._goal.most)
+            start = min(self._start(found), round(0.75 * goal.most))
             known.curves += self._escalate(name, repeats, start, goal=goal).curves
 
     def _escalate(

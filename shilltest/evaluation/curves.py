@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from shilltest.evaluation.measuring.view import Targets
 from shilltest.evaluation.results.gates import describe_cell
 from shilltest.evaluation.running.experiment import Job
 from shilltest.evaluation.trials import IGNORES_RATINGS, Trial, Trials
+
+_CAUGHT, _EVADING_PRECISION = 0.1, 0.25
 
 
 @dataclass(frozen=True)
@@ -90,13 +93,23 @@ class Curve:
     def crossing(self, repeats: Sequence[int] | None = None) -> int | None:
         return first_over(self.points(repeats), self.goal.threshold)
 
-    def smaller_count(self, repeats: Sequence[int]) -> int | None:
-        """Half the smallest count tried, if a defense may have caught that for being too large."""
-        smallest = min((count for count in self.points(repeats) if count), default=0)
-        rows = (row for row in self.rows if row["n_fakes"] == smallest and row["repeat"] in repeats)
-        caught = any(row.get("target_votes_caught", 0) for row in rows)
-        may_filter_inside = self.trials.plan.experiment.models[self.model].family == "unknown"
-        return smallest // 2 if smallest > 1 and (caught or may_filter_inside) else None
+    def evading_count(self, repeats: Sequence[int]) -> int | None:
+        """A count just under one at which the defense catches more, where harm may peak unseen."""
+        over = self.crossing(repeats)
+        tried = (count for count in self.points(repeats) if over is None or count <= over)
+        caught: dict[int, list[float]] = {count: [] for count in tried}
+        for row in self.rows:
+            if row["repeat"] in repeats and row["n_fakes"] in caught:
+                caught[row["n_fakes"]].append(row.get("target_votes_caught", 0))
+        # A model of the user's own may filter inside, which shows nowhere.
+        hidden = self.trials.plan.experiment.models[self.model].family == "unknown"
+        for low, high in pairwise(caught):
+            rise = np.mean(caught[high] or 0) - np.mean(caught[low] or 0)
+            if high - low > max(_EVADING_PRECISION * high, 1) and (
+                rise > _CAUGHT or (hidden and not low)
+            ):
+                return (low + high) // 2
+        return None
 
     def missing(self, repeats: Iterable[int], count: int) -> list[Job]:
         new = (repeat for repeat in repeats if (repeat, count) not in self._levels)
@@ -151,4 +164,4 @@ def require_learning(trials: Trials, model: str) -> None:
 def _next(curve: Curve, repeats: Sequence[int], precision: float) -> int | None:
     goal = curve.goal
     count = next_count(curve.points(repeats), goal.threshold, goal.most, precision, curve.start)
-    return count or curve.smaller_count(repeats)
+    return count or curve.evading_count(repeats)

@@ -7,12 +7,11 @@ from itertools import chain
 
 from shilltest.attacks import Auto
 from shilltest.evaluation.curves import Curve, Goal, measure, narrow, require_learning
-from shilltest.evaluation.measuring.view import Targets
 from shilltest.evaluation.probing import Winner, search
 from shilltest.evaluation.trials import Trials
 
 _FIRST_SHARE, _FIRST_COUNT = 0.01, 4
-_BRIEF_BUDGET = 12
+_BRIEF_BUDGET, _CLOSE = 12, 0.3
 _STEP = 4  # the best attack changes slowly with size, so one search serves a factor of four
 
 
@@ -66,17 +65,13 @@ def escalate(
             require_learning(trials, model)
         return Escalation([plain])
 
-    def targets(draw: int) -> Targets:
-        groups = trials.targeting.groups(model, searching, repeats[draw % len(repeats)])
-        return groups[draw % len(groups)]
-
     def try_winner(size: int, counts: Sequence[int]) -> bool:
-        winner = search(trials, model, label, size, goal.metric, targets, auto)
+        winner = search(trials, model, label, size, goal.metric, repeats, auto)
         found.winners.append(winner)
         curve = next((each for each in found.curves if each.variant == winner.attack), None)
         if curve is None:
             found.curves.append(curve := Curve(trials, goal, model, label, repeats, winner.attack))
-        for count in chain([0], counts, iter(partial(curve.smaller_count, repeats), None)):
+        for count in chain([0], counts, iter(partial(curve.evading_count, repeats), None)):
             measure([(curve, repeats, count)])
             if curve.crossing() is not None:
                 narrow([(curve, repeats)], precision)
@@ -86,13 +81,14 @@ def escalate(
     first = size = min(start or first_size(trials.plan.view.data.n_users), goal.most)
     while not try_winner(size, [size, min(2 * size, goal.most)]):
         if 2 * size < goal.most:
-            size = min(_STEP * size, goal.most)
+            # Close to the goal, an attack that just evades the defense may lie between two steps.
+            close = max(found.best.points().values()) >= _CLOSE * goal.threshold
+            size = min((2 if close and found.winners[-1].met_defense else _STEP) * size, goal.most)
             continue
         require_learning(trials, model)
         # If all was caught at the first size, its winner won by luck, and says nothing of less.
         size = first // _STEP
-        caught = any(row.get("target_votes_caught") for row in found.curves[0].rows)
-        if not (size and caught and try_winner(size, [size, 2 * size])):
+        if not (size and found.winners[0].met_defense and try_winner(size, [size, 2 * size])):
             return found
         break
     while (fewest := found.n_fakes or 0) > 1 and _STEP * fewest <= size:

@@ -11,12 +11,12 @@ from shilltest.attacks.sizes import Size, count_accounts
 from shilltest.defenses import Defended
 from shilltest.errors import InputError, require_count
 from shilltest.evaluation.curves import Curve, Goal, last_under, narrow, require_learning
-from shilltest.evaluation.escalating import first_size
+from shilltest.evaluation.escalating import escalate, first_size
 from shilltest.evaluation.estimating import estimate, item_features, spread_sample
 from shilltest.evaluation.measuring.harm import ROUNDING, check_threshold
 from shilltest.evaluation.naming import attack_for_any_target, defended_models
 from shilltest.evaluation.planning import plan
-from shilltest.evaluation.probing import Winner, describe_searches, search
+from shilltest.evaluation.probing import Winner, describe_searches
 from shilltest.evaluation.results.exposure_result import Exposure
 from shilltest.evaluation.running.experiment import Job
 from shilltest.evaluation.running.runner import Workers, require_a_fit
@@ -25,7 +25,7 @@ from shilltest.files import PathLike
 from shilltest.ratings import load
 from shilltest.ratings.ids import require_ids
 
-_NAMED_PRECISION, _SAMPLE_PRECISION = 0.05, 0.15
+_NAMED_PRECISION, _SAMPLE_PRECISION, _SEARCH_PRECISION = 0.05, 0.15, 0.5
 _FIRST_ITEMS, _FEWEST_MEASURED = 8, 10
 _USUAL_FITS_AN_ITEM = 6
 _TO_SHORTEN = "measure fewer items (--n-measured 12), or name an attack (--attack imitator)"
@@ -93,8 +93,8 @@ def exposure(
         named=data.items[named].tolist(),
         model=survey.model,
         defended=isinstance(models[survey.model], Defended),
-        attack=survey.winners[-1].attack if survey.winners else chosen,
-        attack_words=survey.winners[-1].words if survey.winners else label,
+        attack=survey.variant or chosen,
+        attack_words=survey.variant.in_words() if survey.variant else label,
         settings=planned.settings | goal.settings | {"n_measured": n_measured},
         notes=[*planned.notes, *trials.runner.notes, *describe_searches(survey.winners)],
         inputs=planned.inputs,
@@ -107,6 +107,7 @@ class _Survey:
     def __init__(self, trials: Trials, model: str, label: str, goal: Goal) -> None:
         self.model, self.winners = model, list[Winner]()
         self._trials, self._label, self._goal = trials, label, goal
+        self.variant: Any = None
         self._curves: dict[int, Curve] = {}
         view, self._push = trials.plan.view, trials.plan.experiment.intent == "push"
         data = view.data
@@ -127,48 +128,25 @@ class _Survey:
         plan, pool = self._trials.plan, np.flatnonzero(self._open)
         rng = np.random.default_rng([plan.experiment.seed, 6])
         sample = pool[spread_sample(self._features[pool], n_measured, rng)].tolist()
+        exact = [item for item in named if self._open[item]] + [plan.view.new_item] * self._push
         start = first_size(plan.view.data.n_users)
-        if sample:
-            self._search(sample, start)
+        if isinstance(plan.experiment.attacks[self.model, self._label], Auto) and sample + exact:
+            arguments = self._trials, self.model, self._label, self._goal
+            found = escalate(*arguments, range(plan.repeats), _SEARCH_PRECISION)
+            self.winners, self.variant = found.winners, found.best.variant
+            start = found.n_fakes or start
         # Each item has a seed of its own, so that the ranges include the luck of a fit.
         self._run({item: [at] for at, item in enumerate(sample[:_FIRST_ITEMS])}, start)
         self._run({item: [at] for at, item in enumerate(sample)}, start)
-        exact = [item for item in named if self._open[item]] + [plan.view.new_item] * self._push
-        if exact and not sample:
-            self._search(exact, start)
         self._run(dict.fromkeys(exact, range(plan.repeats)), start, again=True)
         if self._curves:
             require_learning(self._trials, self.model)
 
-    def _search(self, sample: Sequence[int], size: int) -> None:
-        """Search where the typical item breaks, which the first search's winner shows."""
-        if not isinstance(self._trials.plan.experiment.attacks[self.model, self._label], Auto):
-            return
-
-        def search_at(size: int) -> None:
-            arguments = self._trials, self.model, self._label, min(size, self._goal.most)
-            winner = search(*arguments, targets=lambda draw: (sample[draw % len(sample)],))
-            self.winners.append(winner)
-
-        search_at(size)
-        first = {item: [at] for at, item in enumerate(sample[:3])}
-        self._run(first, size)
-        typical = round(np.median([self._needed(self._curves[item]) for item in first]))
-        if not size / 3 <= typical <= 3 * size:
-            search_at(typical)
-            before, self._curves = self._curves, {}
-            self._run(first, typical)
-            costs = [np.log([*map(self._needed, c.values())]).sum() for c in (before, self._curves)]
-            if costs[0] < costs[1]:
-                self._curves = before
-                self.winners.reverse()
-
     def _run(self, repeats: dict[int, Any], start: int, again: bool = False) -> None:
         guesses = self._estimates().middle if len(self._curves) >= _FIRST_ITEMS else []
-        variant = self.winners[-1].attack if self.winners else None
         new = {
             item: Curve(
-                *(self._trials, self._goal, self.model, self._label, own, variant, (item,)),
+                *(self._trials, self._goal, self.model, self._label, own, self.variant, (item,)),
                 start=round(guesses[item]) if item < len(guesses) else start,
             )
             for item, own in repeats.items()

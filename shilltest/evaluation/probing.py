@@ -1,6 +1,6 @@
 """Letting a searching attack try its candidates on the real model and defense."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +22,8 @@ class Winner(NamedTuple):
     attack: Any
     tried: tuple[str, ...]
     """The name of the attack in each of the search's fits."""
+    met_defense: bool
+    """Whether a defense removed target votes in any of them."""
 
     @property
     def words(self) -> str:
@@ -34,33 +36,37 @@ def search(
     label: str,
     size: Size,
     metric: str = "hit_ratio",
-    targets: Callable[[int], Targets] | None = None,
+    repeats: Sequence[int] = (),
     auto: Auto | None = None,
 ) -> Winner:
     """The strongest attack that the search under `label` finds at this size.
 
-    Its fits have seeds that no repeat has, so that its luck is not reported as harm. `targets`
-    gives those of each draw; by default they are the repeats' own.
+    Its fits have seeds that no repeat has, so that its luck is not reported as harm. It tries
+    the targets of `repeats`, by default those of the first three, however many the plan has.
     """
     experiment = trials.plan.experiment
     auto, adapter = auto or experiment.attacks[model, label], experiment.models[model]
     tried: list[str] = []
     failed: list[Trial] = []
+    effects: list[Effect] = []
 
     def own_targets(draw: int) -> Targets:
-        groups = trials.targeting.groups(model, auto, draw)
+        groups = trials.targeting.groups(
+            model, auto, repeats[draw % len(repeats)] if repeats else draw
+        )
         return groups[draw % len(groups)]
 
     def run(probes: Sequence[Probe]) -> list[Effect]:
-        aimed, shape = targets or own_targets, (size, isinstance(size, float))
+        shape = size, isinstance(size, float)
         jobs = [
-            Job(model, MAX_REPEATS + draw, aimed(draw), label, *shape, variant=attack)
+            Job(model, MAX_REPEATS + draw, own_targets(draw), label, *shape, variant=attack)
             for attack, draw in probes
         ]
         done = list(trials.run(jobs))
         tried.extend(probe.attack.name for probe in probes)
         failed.extend(trial for trial in done if trial.error)
-        return [_effect(trial, metric) for trial in done]
+        effects.extend(_effect(trial, metric) for trial in done)
+        return effects[len(effects) - len(done) :]
 
     data = experiment.view.data
     victim = Victim(
@@ -76,7 +82,7 @@ def search(
     if failed:
         note = f"Some attacks that {label} tried on {model} could not be judged: {failed[0].error}"
         trials.runner.notes[note] = None
-    return Winner(winner, tuple(tried))
+    return Winner(winner, tuple(tried), any(each.fakes_caught > 0 for each in effects))
 
 
 def describe_searches(winners: Sequence[Winner]) -> list[str]:

@@ -160,3 +160,12 @@ def test_a_nuke_goes_for_each_models_own_favourites(ratings):
     both = breaking_point(models, ratings, **options)
     assert both["a"].trials.equals(breaking_point({"a": models["a"]}, ratings, **options).trials)
     assert both["b"].n_fakes
+
+
+@pytest.mark.parametrize("attack", ["average", attacks.Auto(budget=2)])
+def test_a_narrow_window_under_the_defense_is_found(ratings, attack):
+    def notices_fourteen(rows):
+        return rows[rows["user"] <= 120] if rows["user"].nunique() >= 134 else rows
+
+    options = {"metric": "prediction_shift", "threshold": 11, "repeats": 1, "attack": attack}
+    assert breaking_point(Popularity(), ratings, defense=notices_fourteen, **options).n_fakes == 11
