@@ -25,7 +25,11 @@ def training_sample(classes: np.ndarray) -> np.ndarray:
 
 
 class _FeatureClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """Standardizes first: the features differ in size by six orders of magnitude."""
+    """Standardizes first: the features differ in size by six orders of magnitude.
+
+    One that `_samples` sees at most 2,500 rows of a class, so its probabilities are those of the
+    more even classes of that sample.
+    """
 
     _samples = False
 
@@ -34,14 +38,8 @@ class _FeatureClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y)
-        self.pipeline_ = make_pipeline(StandardScaler(), self._classifier())
-        weighting = {}
-        if self._samples and len(rows := training_sample(y)) < len(y):
-            _, classes, sizes = np.unique(y, return_inverse=True, return_counts=True)
-            weights = (sizes / np.bincount(classes[rows]))[classes[rows]]
-            weighting[f"{self.pipeline_.steps[-1][0]}__sample_weight"] = weights / weights.mean()
-            X, y = X[rows], y[rows]
-        self.pipeline_.fit(X, y, **weighting)
+        rows = training_sample(y) if self._samples else slice(None)
+        self.pipeline_ = make_pipeline(StandardScaler(), self._classifier()).fit(X[rows], y[rows])
         self.classes_ = self.pipeline_.classes_
         return self
 
