@@ -11,21 +11,23 @@ from model_speed import Row, seconds, stock_trial_seconds
 import shilltest
 
 
+_TARGETS = {shilltest.breaking_point: 1, shilltest.exposure: 2, shilltest.harden: 5}
+
+
 def searches(movielens: pd.DataFrame) -> Iterator[Row]:
-    stock, model = stock_trial_seconds(movielens), surprise.KNNWithMeans()
-    for search, target in (
-        (shilltest.breaking_point, 1),
-        (shilltest.exposure, 2),
-        (shilltest.harden, 5),
-    ):
-        run = partial(search, model, movielens, progress=False)
-        one, two = (seconds(partial(run, n_jobs=n), clock=time.perf_counter) for n in (1, 2))
-        yield (
-            f"Default {search.__name__}, KNNWithMeans",
-            f"{one / stock:.2f} stock trials",
-            f"<= {target}",
+    for search, target in _TARGETS.items():
+        took = seconds(
+            partial(search, surprise.KNNWithMeans(), movielens, n_jobs=1, progress=False)
         )
-        yield "  on two cores", f"{one / two:.2f}x", ">= 1.8x"
+        ratio = f"{took / stock_trial_seconds(movielens):.2f} stock trials"
+        yield f"Default {search.__name__}, KNNWithMeans", ratio, f"<= {target}"
+
+
+def searches_on_two_cores(movielens: pd.DataFrame) -> Iterator[Row]:
+    for search in _TARGETS:
+        run = partial(search, surprise.KNNWithMeans(), movielens, progress=False)
+        one, two = (seconds(partial(run, n_jobs=n), clock=time.perf_counter) for n in (1, 2))
+        yield f"Default {search.__name__}, two cores over one", f"{one / two:.2f}x", ">= 1.8x"
 
 
 def assertion(movielens: pd.DataFrame) -> Iterator[Row]:

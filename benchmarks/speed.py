@@ -63,7 +63,7 @@ def interfaces(movielens: pd.DataFrame) -> Iterator[Row]:
 
 
 def auditing(_: pd.DataFrame) -> Iterator[Row]:
-    yield "Audit of 100,000 ratings", f"{audit_speed.audit_in_svd_fits():.2f} SVD fits", "<= 2"
+    yield "Audit of 100,000 ratings", f"{audit_speed.audit_in_svd_fits():.2f} SVD fits", "<= 1"
     for size, row in audit_speed.audit_growth().dropna().iterrows():
         ratios = f"{row['time_ratio']:.1f}x, {row['memory_ratio']:.1f}x"
         yield f"Audit of {size:,}: time, memory over a tenth", ratios, "<= 13x"
@@ -95,7 +95,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(compiling, model_speed.knn_basic, model_speed.other_knn, model_speed.million_knn),
-        *(search_speed.searches, search_speed.assertion),
+        *(search_speed.searches, search_speed.searches_on_two_cores, search_speed.assertion),
         *(model_speed.other_models, model_speed.large_catalog),
         *(model_speed.scoring, model_speed.attack_generation, interfaces, large_als),
         *(auditing, reading),

@@ -146,13 +146,16 @@ class Hardening(Result):
             for kind, (label, color) in enumerate(styles):
                 rows = kinds == kind
                 axes.scatter(kept[rows], heights[rows], color=color, label=label, s=36)
-            for at, point in enumerate(zip(kept, heights, strict=True)):
-                shift = (5, 3) if at % 2 else (-9, 3)
-                axes.annotate(str(at), point, shift, textcoords="offset points", fontsize=8)
+            # Points that nearly coincide share one label.
+            places = pd.DataFrame({"x": kept.to_numpy(), "y": heights.to_numpy()})
+            near = (places["x"] - 1) / max(np.ptp(kept), 0.01) * 12, np.log(places["y"]) * 8
+            for _, group in places.groupby([each.round() for each in near]):
+                label = ", ".join(map(str, group.index))
+                axes.annotate(label, group.max(), (5, 3), textcoords="offset points", fontsize=8)
             axes.axvline(self.settings[f"min_{cost}"], color="#777", linestyle=":", label="limit")
             axes.set(xlabel=f"{name}, as a share of today's", yscale="log")
             axes.xaxis.set_major_formatter("{x:.0%}")
-            axes.margins(0.12)
+            axes.margins(0.16)
         panels[0].set_ylabel(f"fake accounts needed (at most {most:,} tried)")
         panels[0].yaxis.set_major_formatter("{x:,.0f}")
         panels[0].yaxis.set_minor_formatter(lambda n, _: f"{n:,.0f}" * (f"{n:e}"[0] in "25"))
