@@ -33,11 +33,11 @@ def test_a_known_answer(ratings):
 @pytest.mark.parametrize("intent", ["push", "nuke"])
 def test_it_agrees_with_stress(ratings, intent):
     options = {"intent": intent, "repeats": 3, "seed": 5}
-    result = breaking_point(ItemMeans(), ratings, attack="average", threshold=0.5, **options)
+    result = breaking_point(ItemMeans(), ratings, attack="average", threshold=0.8, **options)
     sizes = [result.n_fakes - 1, result.n_fakes]
     rows = stress(ItemMeans(), ratings, attacks="average", sizes=sizes, **options).summary
     under, over = (rows["hit_ratio"] - rows["hit_ratio_before"]).abs()
-    assert under < 0.5 <= over
+    assert under < 0.8 <= over
     assert result.n_fakes_low <= result.n_fakes <= result.n_fakes_high
 
 

@@ -13,7 +13,6 @@ from shilltest.attacks.sizes import Size
 from shilltest.defenses import Defended
 from shilltest.defenses.lookup import is_built_in
 from shilltest.errors import InputError, ShilltestError, ShilltestWarning
-from shilltest.evaluation.measuring.holdout import hold_out
 from shilltest.evaluation.measuring.metrics import Snapshot
 from shilltest.evaluation.measuring.observing import observe
 from shilltest.evaluation.measuring.view import Targets, View
@@ -154,7 +153,7 @@ class Experiment:
 
     def _poison(self, job: Job) -> IndexedRatings:
         if job.attack is None:
-            return hold_out(self.view.data, 0.5 if job.halved else None, self.seed)[0]
+            return _halved(self.view.data) if job.halved else self.view.data
         poisoned = add_profiles(self.view.data_for(job.targets), self.profiles(job))
         # A new listing that no fake rates is no item of the fit.
         return poisoned if poisoned.item_counts[-1] else poisoned.take(np.arange(len(poisoned)))
@@ -184,3 +183,11 @@ class Experiment:
         n_fakes = int(fake.sum())
         genuine = ratings.n_users - n_fakes, len(ratings) - len(rated)
         return Tally(n_fakes, len(rated), len(votes), len(np.unique(votes)), *genuine)
+
+
+def _halved(data: IndexedRatings) -> IndexedRatings:
+    """Every other row, and one of each user and of each item."""
+    kept = np.arange(len(data)) % 2 == 0
+    for codes in (data.user_codes, data.item_codes):
+        kept[np.unique(codes, return_index=True)[1]] = True
+    return data.take(kept)
