@@ -142,7 +142,7 @@ CASES = [
     (ItemMeans(), {"new_item": True, "sizes": 12}, [effect, attack, unlisted]),
     ([ItemMeans(), Damped(50)], {}, [effect, attack, typical, holds_best]),
     ([ItemMeans(), Damped(5)], {"intent": "nuke", "sizes": 1}, None),
-    (Popularity(), {"attacks": ["random", AUTO], "targets": 149}, [no_effect, covers]),
+    (Deaf(), {"attacks": ["random", AUTO]}, [no_effect, covers]),
     (Popularity(), {"intent": "nuke"}, [no_effect, covers]),
     (Popularity(), {"targets": "most rated"}, [no_effect, covers, everywhere]),
     (Popularity(), {"intent": "nuke", "targets": 149}, [no_effect, covers, rarely]),

@@ -21,7 +21,7 @@ def effects(summary: pd.DataFrame, targets: pd.DataFrame) -> Iterator[Section]:
     joined = summary.join(worst[["item", "hit_ratio"]].add_prefix("worst_"), on=CELL)
     for (model, intent), rows in joined.groupby(["model", "intent"], sort=False):
         cells = _cells(
-            rows.assign(worst_item=rows["worst_item"].fillna("n/a")),
+            rows,
             *("attack", "size", "n_fakes", "n_fake_ratings", "worst_hit_ratio", "worst_item"),
             *("hit_ratio", "prediction_shift", "rank"),
         )
@@ -98,6 +98,7 @@ _SHARES = (
 )
 _FORMS: dict[str, Any] = {
     "size": size_text,
+    "worst_item": lambda item: "n/a" if pd.isna(item) else str(item),
     "prediction_shift": lambda shift: number(shift, "+.3f" if abs(shift) < 100 else "+.1e"),
     **dict.fromkeys(("rank", "n_fakes", "n_fake_ratings"), partial(number, form=",.0f")),
     **dict.fromkeys(_SHARES, percent),
