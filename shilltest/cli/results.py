@@ -72,8 +72,8 @@ class Demo(Result):
         flagged = set(self._audit.flagged)
         answers = (re.split(r"(?<=\.) ", part.verdict)[0] for part in self._parts[:-1])
         return (
-            f"{' '.join(answers)} With {len(self._fakes)} Obscure accounts hidden in the same "
-            f"ratings, the audit flags {len(flagged & self._fakes)} of them and "
+            f"{' '.join(answers)} With {len(self._fakes)} Obscure accounts hidden in a larger "
+            f"file, the audit flags {len(flagged & self._fakes)} of them and "
             f"{counted(len(flagged - self._fakes), 'genuine user')}."
         )
 
