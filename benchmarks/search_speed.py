@@ -10,7 +10,6 @@ from model_speed import Row, seconds, stock_trial_seconds
 
 import shilltest
 
-
 _TARGETS = {shilltest.breaking_point: 1, shilltest.exposure: 2, shilltest.harden: 5}
 
 

@@ -49,10 +49,17 @@ class Choice:
                 self._search_fully(leader, self._first, self._choosing)
                 if self._first[leader].best is not before:
                     self._final[leader].curves += self._report(leader).curves
-        self.leader = leader if _gains(self._first, leader) else NONE
+        gains = _gains(_count(self._first[NONE]), _count(self._first[leader]))
+        self.leader = leader if gains else NONE
         for name in dict.fromkeys([NONE, self.leader]):
             self._search_fully(name, self._final, self._reporting)
-        return self.leader if _gains(self._final, self.leader) else NONE
+        holds = _gains(self._reported(NONE), self._reported(self.leader))
+        return self.leader if holds else NONE
+
+    def _reported(self, name: str) -> float:
+        """A candidate that broke on the choosing targets is never shown as unbroken."""
+        count = _count(self._final[name])
+        return count if count < np.inf else _count(self._first[name])
 
     @contextmanager
     def _or_left_out(self, name: str) -> Iterator[None]:
@@ -78,7 +85,8 @@ class Choice:
     def table(self) -> pd.DataFrame:
         rows = {
             name: {
-                "n_fakes": _count(found),
+                "n_fakes": self._reported(name),
+                "n_fakes_weakest": _weakest(self._first[name], found),
                 "n_fakes_choosing": _count(self._first[name]),
                 "attack": found.best.variant.in_words() if found.best.variant else self._label,
             }
@@ -138,6 +146,12 @@ def _count(found: Escalation) -> float:
     return np.inf if found.n_fakes is None else found.n_fakes
 
 
-def _gains(found: dict[str, Escalation], name: str) -> bool:
-    before = _count(found[NONE])
-    return 0 < before < np.inf and _count(found[name]) >= max(_LEAST_GAIN * before, before + 1)
+def _weakest(*searches: Escalation) -> float:
+    """The fewest accounts with which any single trial got its target to the threshold."""
+    curves = (curve for found in searches for curve in found.curves)
+    crossings = (curve.crossing([repeat]) for curve in curves for repeat in curve.repeats)
+    return min((count for count in crossings if count), default=np.inf)
+
+
+def _gains(before: float, after: float) -> bool:
+    return 0 < before < np.inf and after >= max(_LEAST_GAIN * before, before + 1)

@@ -44,6 +44,21 @@ def test_the_most_robust_candidate_within_the_limits_wins(hardened):
     assert len(hardened.plot().axes) == 2
 
 
+def test_a_candidate_that_broke_on_some_targets_is_never_called_unbroken(ratings, hardened):
+    spared = hardened.targets["reporting"]
+
+    def guards_only_those(rows):
+        return rows[(rows["user"] <= 120) | ~rows["item"].isin(spared)]
+
+    candidate = defenses.Trim(8) + guards_only_those
+    result = harden(
+        ItemMeans(), ratings, defenses=[candidate], min_ndcg=0, min_coverage=0, **OPTIONS
+    )
+    row = result.table.iloc[1]
+    assert row["n_fakes_weakest"] <= row["n_fakes"] == row["n_fakes_choosing"] < np.inf
+    assert "no attack tried" not in result.verdict.lower()
+
+
 def test_its_numbers_are_those_of_breaking_point_and_stress(ratings, hardened):
     row = hardened.table.loc[hardened.best]
     found = breaking_point(hardened.model, ratings, **OPTIONS).n_fakes

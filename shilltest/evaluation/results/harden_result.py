@@ -40,6 +40,12 @@ class Hardening(Result):
 
     @property
     def verdict(self) -> str:
+        best = self.table.loc[self.best]
+        if not best["n_fakes_weakest"] < best["n_fakes"]:
+            return self._answer()
+        return f"{self._answer()} The weakest single target fell to {best['n_fakes_weakest']:,.0f}."
+
+    def _answer(self) -> str:
         plain, best, settings = self.table.loc["none"], self.table.loc[self.best], self.settings
         goal = "into" if settings["intent"] == "push" else "out of"
         goal = f"{goal} {percent(settings['threshold'])} of users' top-{settings['top_n']}"
