@@ -66,7 +66,7 @@ def test_a_report_replaces_no_holdout_and_no_profiles(ratings, tmp_path):
 
 
 def test_two_spellings_of_one_output_are_refused(cli, tmp_path, monkeypatch):
-    (tmp_path / "home").mkdir()
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    ran = cli("inject r.csv --out ~/../y.csv --labels-out", str(tmp_path / "y.csv"))
+    (tmp_path / "home/me").mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(tmp_path / "home/me"))
+    ran = cli("inject r.csv --out ~/../y.csv --labels-out", str(tmp_path / "home/y.csv"))
     assert (ran.status, "same name" in ran.err) == (2, True)
