@@ -200,6 +200,9 @@ def _neighbors(data: IndexedRatings, donor: int) -> tuple[np.ndarray, np.ndarray
     users = np.flatnonzero(shared)
     users = users[shared[users] < data.user_counts[users]]  # the others have nothing to offer
     likeness = shared[users] / np.sqrt(data.user_counts[users])
+    if len(users) > _NEIGHBORS:  # sorting only the few that can qualify is much quicker
+        near = likeness >= np.partition(likeness, -_NEIGHBORS)[-_NEIGHBORS]
+        users, likeness = users[near], likeness[near]
     nearest = np.argsort(-likeness, kind="stable")[:_NEIGHBORS]
     return users[nearest], likeness[nearest]
 

@@ -7,14 +7,15 @@ import pandas as pd
 from shilltest.attacks.sizes import Size, count_accounts
 from shilltest.defenses import Defended
 from shilltest.errors import unknown
-from shilltest.evaluation.curves import Goal, measure, narrow
-from shilltest.evaluation.escalating import briefly, escalate
-from shilltest.evaluation.measuring.harm import HARMS, check_threshold
+from shilltest.evaluation.curves import Curve, Goal, measure, narrow
+from shilltest.evaluation.escalating import Escalation
+from shilltest.evaluation.measuring.harm import HARMS, check_threshold, uncaught
 from shilltest.evaluation.naming import defended_models, one_attack
 from shilltest.evaluation.planning import plan
 from shilltest.evaluation.probing import describe_searches
 from shilltest.evaluation.results.breaking_comparison import BreakingPoints
 from shilltest.evaluation.results.breaking_result import BreakingPoint
+from shilltest.evaluation.running.experiment import Job
 from shilltest.evaluation.running.runner import Workers
 from shilltest.evaluation.trials import Trials, open_trials
 from shilltest.files import PathLike
@@ -52,7 +53,8 @@ def breaking_point(
 ) -> BreakingPoint | BreakingPoints:
     """The fewest fake accounts at which the metric's mean across repeats reaches the threshold.
 
-    Of several named targets, the worst counts. For a nuke, the threshold is on the drop in hit
+    Of several named targets, the worst counts. Trials in which a defense caught the attack are
+    left out where others got through. For a nuke, the threshold is on the drop in hit
     ratio or in predictions. At most `max_size` accounts are tried. Several models or defenses
     give a comparison. The other keywords are those of `stress`.
     """
@@ -90,7 +92,7 @@ def breaking_point(
 def _find(trials: Trials, model: str, label: str, goal: Goal) -> BreakingPoint:
     planned, repeats = trials.plan, range(trials.plan.repeats)
     experiment = planned.experiment
-    found = escalate(trials, model, label, goal, repeats, _MEAN_PRECISION)
+    found = Escalation(trials, goal, model, label, repeats, _MEAN_PRECISION).run()
     best, n_fakes = found.best, found.n_fakes
     if n_fakes:
         measure([(best, repeats, min(2 * n_fakes, goal.most))])
@@ -106,11 +108,8 @@ def _find(trials: Trials, model: str, label: str, goal: Goal) -> BreakingPoint:
 
     # A defense may catch the winner on one target, which another attack would break.
     held = [r for r in repeats if n_fakes and found.winners and best.crossing([r]) is None]
-    auto, start = experiment.attacks[model, label], 2 * (n_fakes or 0)
-    others = [
-        escalate(trials, model, label, goal, [repeat], _REPEAT_PRECISION, start, briefly(auto)).best
-        for repeat in held
-    ]
+    again = (Escalation(trials, goal, model, label, [r], _REPEAT_PRECISION) for r in held)
+    others = [each.run(2 * (n_fakes or 0), brief=True).best for each in again]
 
     def table(name: str) -> pd.DataFrame:
         rows = [
@@ -130,11 +129,7 @@ def _find(trials: Trials, model: str, label: str, goal: Goal) -> BreakingPoint:
         for repeat in repeats
     ]
     target_rows = table("target_rows")
-    job = best.jobs(0, n_fakes or goal.most)[0]
-    if n_fakes and planned.named:
-        harms = target_rows[target_rows["n_fakes"] == n_fakes].groupby("item", sort=False)["harm"]
-        worst = harms.mean().idxmax() if len(harms) else None
-        job = next((j for j in best.jobs(0, n_fakes) if worst in planned.view.ids(j.targets)), job)
+    job = _breaking_job(best, n_fakes) if n_fakes else best.jobs(0, goal.most)[0]
     return BreakingPoint(
         n_fakes=n_fakes,
         n_users=planned.view.data.n_users,
@@ -150,3 +145,14 @@ def _find(trials: Trials, model: str, label: str, goal: Goal) -> BreakingPoint:
         notes=[*trials.notes(), *describe_searches(found.winners)],
         inputs=planned.inputs,
     )
+
+
+def _breaking_job(curve: Curve, n_fakes: int) -> Job:
+    """The first trial that the defense did not catch, on the worst of the named targets."""
+    view, rows = curve.trials.plan.view, pd.DataFrame(curve.target_rows)
+    rows = uncaught(rows[rows["n_fakes"] == n_fakes], by_item=bool(curve.trials.plan.named))
+    if curve.trials.plan.named:
+        rows = rows[rows["item"] == rows.groupby("item", sort=False)["harm"].mean().idxmax()]
+    first = rows.loc[rows["repeat"].idxmin()]
+    jobs = curve.jobs(int(first["repeat"]), n_fakes)
+    return next(job for job in jobs if first["item"] in view.ids(job.targets))

@@ -1,21 +1,20 @@
 """Attacking `harden`'s candidates: choosing one on some targets, and reporting on others."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from shilltest.attacks import Auto
 from shilltest.errors import ModelError
 from shilltest.evaluation.candidates import NONE
-from shilltest.evaluation.curves import Curve, Goal, narrow
-from shilltest.evaluation.escalating import Escalation, briefly, escalate, first_size
+from shilltest.evaluation.curves import Goal, narrow
+from shilltest.evaluation.escalating import Escalation, first_size
 from shilltest.evaluation.trials import Trials
 
-_CHOOSING_REPEATS, _CHOOSING_PRECISION, _REPORTING_PRECISION = 3, 0.2, 0.1
+_CHOOSING_REPEATS = 3
+_ROUGH_PRECISION, _CHOOSING_PRECISION, _REPORTING_PRECISION = 0.6, 0.2, 0.1
 _LEAST_GAIN = 1.25  # less is within the precision of the searches
 
 
@@ -36,23 +35,22 @@ class Choice:
         """The leader on the choosing targets, if its gain holds on the others."""
         for name in costs.index:
             with self._or_left_out(name):
-                start = self._start(self._first) if self._first else None
-                self._first[name] = self._escalate(name, self._choosing, start, brief=True)
-                self._final[name] = self._report(name)
+                found = self._escalation(name, self._choosing, _ROUGH_PRECISION)
+                self._first[name] = found.run(self._start() if self._first else None, brief=True)
+        self._narrow(self._first, _CHOOSING_PRECISION)
         eligible = costs[costs["eligible"]].sort_values("ndcg", ascending=False, kind="stable")
         searched = {NONE}
         # A lead may only mean that the brief search missed an attack.
         while (leader := self._strongest(eligible.index)) not in searched:
             searched.add(leader)
             with self._or_left_out(leader):
-                before = self._first[leader].best
-                self._search_fully(leader, self._first, self._choosing)
-                if self._first[leader].best is not before:
-                    self._final[leader].curves += self._report(leader).curves
+                if (found := self._first[leader]).winners and found.n_fakes != 1:
+                    found.run(min(self._start(), self._under(found)))
         gains = _gains(_count(self._first[NONE]), _count(self._first[leader]))
-        self.leader = leader if gains else NONE
+        self._report()
+        self.leader = leader if gains and leader in self._final else NONE
         for name in dict.fromkeys([NONE, self.leader]):
-            self._search_fully(name, self._final, self._reporting)
+            self._search_again(name)
         holds = _gains(self._reported(NONE), self._reported(self.leader))
         return self.leader if holds else NONE
 
@@ -72,15 +70,35 @@ class Choice:
             self._final.pop(name, None)
             self.notes.append(f"{name} was left out: {error}")
 
-    def _report(self, name: str) -> Escalation:
-        """The attack that won on the choosing targets, measured on the others."""
-        first = self._first[name]
-        curve = Curve(self._trials, self._goal, name, self._label, self._reporting)
-        if not first.winners:
-            return self._escalate(name, self._reporting, None, brief=True)
-        curve.variant, curve.start = first.best.variant, first.n_fakes or self._goal.most
-        narrow([(curve, self._reporting)], _REPORTING_PRECISION)
-        return Escalation([curve])
+    def _report(self) -> None:
+        """Measure each attack that won on the choosing targets on the others."""
+        for name, first in list(self._first.items()):
+            found = self._escalation(name, self._reporting, _REPORTING_PRECISION)
+            with self._or_left_out(name):
+                if first.winners:
+                    found.curve(first.best.variant).guess = first.n_fakes or self._goal.most
+                self._final[name] = found if first.winners else found.run(brief=True)
+        self._narrow(self._final, _REPORTING_PRECISION)
+
+    def _search_again(self, name: str) -> None:
+        """The reported targets may fall to another attack, so they get a search of their own."""
+        found = self._final[name]
+        if not self._first[name].winners or found.n_fakes in (0, 1):
+            return
+        if found.n_fakes is None:
+            found.run(self._start())
+        else:
+            found.try_search(self._under(found), [found.n_fakes - 1])
+
+    def _narrow(self, searches: Mapping[str, Escalation], precision: float) -> None:
+        """All candidates in step, which keeps the workers busy; then singly, to see who failed."""
+        curves = {name: (found.best, found.repeats) for name, found in searches.items()}
+        with suppress(ModelError):
+            narrow(list(curves.values()), precision)
+        for name, curve in curves.items():
+            searches[name].precision = precision
+            with self._or_left_out(name):
+                narrow([curve], precision)
 
     def table(self) -> pd.DataFrame:
         rows = {
@@ -110,36 +128,17 @@ class Choice:
 
         return max((name for name in names if name in self._first), key=strength, default=NONE)
 
-    def _start(self, found: dict[str, Escalation]) -> int:
+    def _start(self) -> int:
         """Where the bare model breaks: a defense is most easily evaded by the fewest accounts."""
         usual = first_size(self._trials.plan.view.data.n_users)
-        return max(found[NONE].n_fakes or self._goal.most, usual)
+        return max(self._first[NONE].n_fakes or self._goal.most, usual)
 
-    def _search_fully(
-        self, name: str, found: dict[str, Escalation], repeats: Sequence[int]
-    ) -> None:
-        """Up to the count that is known to be enough."""
-        known = found[name]
-        if self._first[name].winners and known.n_fakes not in (0, 1):
-            goal = replace(self._goal, most=known.n_fakes or self._goal.most)
-            start = min(self._start(found), round(0.75 * goal.most))
-            known.curves += self._escalate(name, repeats, start, goal=goal).curves
+    def _escalation(self, name: str, repeats: Sequence[int], precision: float) -> Escalation:
+        return Escalation(self._trials, self._goal, name, self._label, repeats, precision)
 
-    def _escalate(
-        self,
-        name: str,
-        repeats: Sequence[int],
-        start: int | None,
-        brief: bool = False,
-        goal: Goal | None = None,
-    ) -> Escalation:
-        trials = self._trials
-        auto = trials.plan.experiment.attacks[name, self._label]
-        precision = _REPORTING_PRECISION if repeats == self._reporting else _CHOOSING_PRECISION
-        return escalate(
-            *(trials, name, self._label, goal or self._goal, repeats, precision, start),
-            auto=briefly(auto) if brief and isinstance(auto, Auto) else None,
-        )
+    def _under(self, found: Escalation) -> int:
+        """A size at which only a better attack reaches the goal."""
+        return round(0.75 * (found.n_fakes or self._goal.most))
 
 
 def _count(found: Escalation) -> float:

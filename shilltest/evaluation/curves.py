@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 
 from shilltest.errors import InputError, ModelError
-from shilltest.evaluation.measuring.harm import ROUNDING, as_listed, level, level_name
+from shilltest.evaluation.measuring.harm import (
+    ROUNDING,
+    as_listed,
+    counted,
+    level,
+    level_name,
+    was_caught,
+)
 from shilltest.evaluation.measuring.view import Targets
 from shilltest.evaluation.results.gates import describe_cell
 from shilltest.evaluation.running.experiment import Job
@@ -41,18 +48,31 @@ def last_under(points: Mapping[int, float], over: int) -> int:
 
 
 def next_count(
-    points: Mapping[int, float], threshold: float, most: int, precision: float, start: int = 1
+    points: Mapping[int, float],
+    threshold: float,
+    most: int,
+    precision: float,
+    guess: int | None = None,
 ) -> int | None:
-    """The number of accounts to try next: double from `start`, then halve the gap.
+    """The number of accounts to try next: step until the threshold is passed, then halve the gap.
 
-    Going up from one account finds the first crossing even where the effect falls again later,
-    as it does behind a defense that notices large attacks.
+    Steps grow from a `guess`. Without one they double from one account, which finds the first
+    crossing even where the effect falls again, as behind a defense that notices large attacks.
     """
-    over = first_over(points, threshold)
+    first = min(guess or 1, most)
+
+    def step(count: int) -> float:
+        return min(max(count / first, first / count) * (1 + 2 * precision), 2) if guess else 2
+
+    over, last = first_over(points, threshold), max(points)
     if over is None:
-        return None if most in points else min(2 * max(points) or start, most)
+        if most in points:
+            return None
+        return min(max(round(last * step(last)), last + 1), most) if last else first
     under = last_under(points, over)
-    return (under + over) // 2 if over - under > max(precision * over, 1) else None
+    if over - under <= max(precision * over, 1):
+        return None
+    return min(round(over / step(over)), over - 1) if guess and not under else (under + over) // 2
 
 
 @dataclass(eq=False)
@@ -66,10 +86,11 @@ class Curve:
     repeats: Sequence[int]
     variant: Any = None
     targets: Targets | None = None
-    start: int = 1
+    guess: int | None = None
     rows: list[dict[str, Any]] = field(default_factory=list)
     target_rows: list[dict[str, Any]] = field(default_factory=list)
-    _levels: dict[tuple[int, int], dict[Any, float]] = field(default_factory=dict)
+    _levels: dict[tuple[int, int], dict[Any, tuple[float, bool]]] = field(default_factory=dict)
+    """By repeat and count, then by target: the level, and whether the attack was caught."""
 
     def jobs(self, repeat: int, count: int) -> list[Job]:
         if self.targets:
@@ -81,13 +102,13 @@ class Curve:
 
         That is the mean of the worst target where targets are named, and else the mean of all.
         """
-        repeats = repeats or self.repeats
+        repeats, named = repeats or self.repeats, self.trials.plan.named
         points = {}
         for count in sorted({count for _, count in self._levels}):
             if all((repeat, count) in self._levels for repeat in repeats):
                 grid = np.array([[*self._levels[repeat, count].values()] for repeat in repeats])
-                named = self.trials.plan.named
-                points[count] = float(grid.mean(axis=0).max() if named else grid.mean())
+                groups = grid.transpose(1, 2, 0) if named else [grid.reshape(-1, 2).T]
+                points[count] = max(float(own[counted(caught)].mean()) for own, caught in groups)
         return points
 
     def crossing(self, repeats: Sequence[int] | None = None) -> int | None:
@@ -104,12 +125,18 @@ class Curve:
         # A model of the user's own may filter inside, which shows nowhere.
         hidden = self.trials.plan.experiment.models[self.model].family == "unknown"
         for low, high in pairwise(caught):
-            rise = np.mean(caught[high] or 0) - np.mean(caught[low] or 0)
+            rise = min(caught[high], default=0) - min(caught[low], default=0)
             if high - low > max(_EVADING_PRECISION * high, 1) and (
                 rise > _CAUGHT or (hidden and not low)
             ):
                 return (low + high) // 2
         return None
+
+    @property
+    def was_caught(self) -> bool:
+        """Whether a defense stopped a trial that might have crossed sooner."""
+        over = self.crossing() or math.inf
+        return any(was_caught(row) for row in self.rows if row["n_fakes"] < over)
 
     def missing(self, repeats: Iterable[int], count: int) -> list[Job]:
         new = (repeat for repeat in repeats if (repeat, count) not in self._levels)
@@ -128,8 +155,9 @@ class Curve:
                 name = level_name(metric, row["intent"])
                 raise InputError(f"The {name} is not available for {self.model}. Use hit_ratio.")
             levels[own["item"]] = value
-            self.target_rows.append(own | {"harm": levels[own["item"]]})
-        self._levels.setdefault((trial.job.repeat, count), {}).update(levels)
+            self.target_rows.append(own | {"harm": value})
+        found = {item: (value, bool(was_caught(row))) for item, value in levels.items()}
+        self._levels.setdefault((trial.job.repeat, count), {}).update(found)
         self.rows.append(row | {"harm": float(np.mean([*levels.values()]))})
 
 
@@ -140,7 +168,8 @@ def measure(wanted: Iterable[tuple[Curve, Sequence[int], int]]) -> None:
     )
     if owned:
         curves, jobs = zip(*owned, strict=True)
-        for curve, trial in zip(curves, curves[0].trials.run(jobs), strict=True):
+        # The batch ends first, so that the workers are free again if `record` raises.
+        for curve, trial in zip(curves, list(curves[0].trials.run(jobs)), strict=True):
             curve.record(trial)
 
 
@@ -163,5 +192,5 @@ def require_learning(trials: Trials, model: str) -> None:
 
 def _next(curve: Curve, repeats: Sequence[int], precision: float) -> int | None:
     goal = curve.goal
-    count = next_count(curve.points(repeats), goal.threshold, goal.most, precision, curve.start)
+    count = next_count(curve.points(repeats), goal.threshold, goal.most, precision, curve.guess)
     return count or curve.evading_count(repeats)

@@ -11,8 +11,8 @@ from shilltest.attacks.sizes import Size, count_accounts
 from shilltest.defenses import Defended
 from shilltest.errors import InputError, require_count
 from shilltest.evaluation.curves import Curve, Goal, last_under, narrow, require_learning
-from shilltest.evaluation.escalating import escalate, first_size
-from shilltest.evaluation.estimating import estimate, item_features, spread_sample
+from shilltest.evaluation.escalating import Escalation, first_size
+from shilltest.evaluation.estimating import Estimates, estimate, item_features, spread_sample
 from shilltest.evaluation.measuring.harm import ROUNDING, check_threshold
 from shilltest.evaluation.naming import attack_for_any_target, defended_models
 from shilltest.evaluation.planning import plan
@@ -131,8 +131,8 @@ class _Survey:
         exact = [item for item in named if self._open[item]] + [plan.view.new_item] * self._push
         start = first_size(plan.view.data.n_users)
         if isinstance(plan.experiment.attacks[self.model, self._label], Auto) and sample + exact:
-            arguments = self._trials, self.model, self._label, self._goal
-            found = escalate(*arguments, range(plan.repeats), _SEARCH_PRECISION)
+            arguments = self._trials, self._goal, self.model, self._label
+            found = Escalation(*arguments, range(plan.repeats), _SEARCH_PRECISION).run()
             self.winners, self.variant = found.winners, found.best.variant
             start = found.n_fakes or start
         # Each item has a seed of its own, so that the ranges include the luck of a fit.
@@ -143,11 +143,11 @@ class _Survey:
             require_learning(self._trials, self.model)
 
     def _run(self, repeats: dict[int, Any], start: int, again: bool = False) -> None:
-        guesses = self._estimates().middle if len(self._curves) >= _FIRST_ITEMS else []
+        guesses = self._estimates().middle if len(self._curves) >= _FIRST_ITEMS else np.empty(0)
         new = {
             item: Curve(
                 *(self._trials, self._goal, self.model, self._label, own, self.variant, (item,)),
-                start=round(guesses[item]) if item < len(guesses) else start,
+                guess=round(guesses[item]) if item < len(guesses) else start,
             )
             for item, own in repeats.items()
             if again or item not in self._curves
@@ -156,7 +156,16 @@ class _Survey:
         narrow([(curve, curve.repeats) for curve in new.values()], precision)
         if again:
             narrow([(c, [r]) for c in new.values() for r in c.repeats], _SAMPLE_PRECISION)
+        else:
+            self._try_again([curve for curve in new.values() if curve.was_caught])
         self._curves |= new
+
+    def _try_again(self, caught: Sequence[Curve]) -> None:
+        """One try would make an item look safe whenever the defense was lucky."""
+        n_tries, step = self._trials.plan.repeats, len(self._open)
+        for curve in caught:
+            curve.repeats = [curve.repeats[0] + step * at for at in range(n_tries)]
+        narrow([(curve, curve.repeats) for curve in caught], _SAMPLE_PRECISION)
 
     def _needed(self, curve: Curve) -> float:
         """For the estimates, a finite number above 0: out of reach counts as twice the most."""
@@ -165,13 +174,15 @@ class _Survey:
             return 2 * self._goal.most
         return max((last_under(curve.points(), over) + 1 + over) / 2 if over else 0, 0.5)
 
-    def _estimates(self) -> Any:
-        """An item that the floor holds back says little about the model, if others are enough."""
+    def _estimates(self) -> Estimates:
+        """An item that only the floor holds back shows no more than an upper bound."""
         known = {i: self._needed(c) for i, c in self._curves.items() if i < len(self._features)}
-        lacking = (self._trials.plan.view.floor - self._counts) * self._push
-        free = {item: count for item, count in known.items() if count > lacking[item]}
-        known = free if len(free) >= _FIRST_ITEMS else known
         measured, needed = np.array([*known]), np.array([*known.values()])
+        lacking = (self._trials.plan.view.floor - self._counts[measured]) * self._push
+        if (used := needed > lacking).sum() >= _FIRST_ITEMS:
+            free = estimate(self._features, measured[used], needed[used], _SAMPLE_PRECISION)
+            used |= free.middle[measured] > needed
+            measured, needed = measured[used], needed[used]
         return estimate(self._features, measured, needed, _SAMPLE_PRECISION)
 
     def table(self) -> pd.DataFrame:

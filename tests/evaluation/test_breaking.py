@@ -20,6 +20,19 @@ def test_the_search_finds_a_step_exactly(step, most):
     assert len(curve) <= 21
 
 
+@given(st.integers(1, 700), st.integers(1, 600), st.integers(1, 900), st.sampled_from([0, 0.15]))
+def test_a_guess_changes_only_the_cost_of_the_search(step, most, guess, precision):
+    curve = {0: 0.0}
+    while (count := next_count(curve, 0.5, most, precision, guess)) is not None:
+        assert count not in curve
+        assert 0 < count <= most
+        curve[count] = float(count >= step)
+    found = first_over(curve, 0.5)
+    assert found is None if step > most else step <= found <= step / (1 - precision)
+    if precision and step <= most and abs(guess / step - 1) < 0.1:
+        assert len(curve) <= 5
+
+
 def test_a_known_answer(ratings):
     # Each account adds one to the target's popularity.
     result = breaking_point(
@@ -169,3 +182,28 @@ def test_a_narrow_window_under_the_defense_is_found(ratings, attack):
 
     options = {"metric": "prediction_shift", "threshold": 11, "repeats": 1, "attack": attack}
     assert breaking_point(Popularity(), ratings, defense=notices_fourteen, **options).n_fakes == 11
+
+
+def lets_through(items):
+    """A defense that catches every fake account, unless the attack is on one of these items."""
+
+    def keep(rows):
+        fakes = rows[rows["user"] > 120]
+        on_them = fakes["item"].isin(items).sum() == fakes["user"].nunique()
+        return rows if on_them else rows[rows["user"] <= 120]
+
+    return keep
+
+
+def test_an_attack_that_gets_through_only_at_times_still_breaks_the_model(ratings):
+    options = {"metric": "prediction_shift", "threshold": 13, "repeats": 3, "n_jobs": 1}
+    options["attack"] = attacks.Random(filler_size=1)
+    last = breaking_point(Popularity(), ratings, **options).by_target["item"].iloc[-1]
+    result = breaking_point(Popularity(), ratings, defense=lets_through([last]), **options)
+    assert result.n_fakes == 13  # the mean of all three tries would need 39
+    assert result.by_repeat == [None, None, 13]
+    assert (result.profiles["item"] == last).sum() == 13
+    assert "The defense caught 2 of 3 tries" in result.verdict
+    assert (
+        breaking_point(Popularity(), ratings, defense=lets_through([]), **options).n_fakes is None
+    )

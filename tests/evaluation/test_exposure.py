@@ -97,3 +97,15 @@ def test_refusals(ratings):
         exposure(ItemMeans(), ratings, items=[999])
     with pytest.raises(InputError, match="one model"):
         exposure([ItemMeans(), Popularity()], ratings)
+
+
+def test_a_defense_that_catches_half_of_the_tries_makes_few_items_look_safe(ratings):
+    def catches_by_luck(rows):
+        return rows if np.random.default_rng().random() < 0.5 else rows[rows["user"] <= 120]
+
+    options = {"attack": "average", "n_measured": 12, "repeats": 6, "n_jobs": 1}
+    plain, defended = (
+        exposure(ItemMeans(), ratings, defense=defense, **options).at_stake["n_fakes"]
+        for defense in (None, catches_by_luck)
+    )
+    assert (defended / plain).between(1 / 1.5, 1.5).mean() >= 0.9

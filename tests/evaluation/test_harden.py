@@ -113,3 +113,15 @@ def test_a_candidate_that_cannot_be_measured_is_left_out_and_nukes_work(ratings)
     assert result.table.index.tolist() == ["none", "damped"]
     assert np.isfinite(result.table["n_fakes"]).all()
     assert any(note.startswith("few was left out") for note in result.notes)
+
+
+def test_a_candidate_that_fails_under_attack_leaves_the_workers_usable(ratings):
+    def fails_on_fakes(rows):
+        if rows["user"].nunique() > 120:
+            raise RuntimeError("too many accounts")
+        return rows
+
+    options = OPTIONS | {"n_jobs": 2, "min_ndcg": 0, "min_coverage": 0}
+    result = harden(ItemMeans(), ratings, defenses=[fails_on_fakes, Damped(9)], **options)
+    assert len(result.table) == 2
+    assert any("too many accounts" in note for note in result.notes)

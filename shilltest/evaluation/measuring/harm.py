@@ -46,6 +46,24 @@ def level(rows: Any, metric: str, intent: str) -> Any:
     return rows[metric] if reached else harm(rows, metric, intent)
 
 
+def was_caught(rows: Any) -> Any:
+    """Whether a defense removed most of a trial's fake accounts."""
+    return rows.get("fakes_caught", 0) > 0.5
+
+
+def counted(caught: Any) -> Any:
+    """Which tries of one size count: an attacker who is caught tries again, if that can work."""
+    return caught == caught.min()
+
+
+def uncaught(rows: Any, by_item: bool) -> Any:
+    """The target rows that count for a breaking point."""
+    sizes = rows.assign(caught=was_caught(rows)).groupby(
+        ["n_fakes", *["item"] * by_item], sort=False
+    )
+    return rows[sizes["caught"].transform(counted).astype(bool)]
+
+
 def harm_name(metric: str, intent: str) -> str:
     if metric == "hit_ratio":
         return "gain in hit ratio" if intent == "push" else "drop in hit ratio"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from shilltest.evaluation.measuring.harm import ROUNDING, UNBOUNDED, level_name
+from shilltest.evaluation.measuring.harm import ROUNDING, UNBOUNDED, level_name, uncaught
 from shilltest.evaluation.results.summary import BY_TARGET
 from shilltest.reports import Chart, Result, Section
 from shilltest.text import counted, model_text, percent, size_text
@@ -22,7 +22,7 @@ class BreakingPoint(Result):
     """`n_fakes` is None if no size tried reaches the threshold, and 0 if the clean model does.
 
     `by_repeat` holds the same answer for each repeat alone, to within a tenth. `profiles` are
-    those of `attack` at the breaking point, in the first repeat.
+    those of `attack` at the breaking point, in the first repeat that no defense caught.
     """
 
     kind = "breaking-point"
@@ -78,7 +78,9 @@ class BreakingPoint(Result):
     def weakest(self) -> tuple[Any, int] | None:
         """The target that reaches the threshold with the fewest accounts, and their number."""
         rows = self.target_rows
-        harms = rows.groupby(["n_fakes", "item"], sort=False)["harm"].agg(["mean", "size"])
+        keys = ["n_fakes", "item"]
+        harms = uncaught(rows, by_item=True).groupby(keys, sort=False)["harm"].agg(["mean"])
+        harms["size"] = rows.groupby(keys, sort=False).size()
         in_all = harms["size"].groupby("item", sort=False).transform("max") == harms["size"]
         over = harms["mean"][in_all & (harms["mean"] >= self.settings["threshold"] - ROUNDING)]
         items, counts = (over.index.get_level_values(name) for name in ("item", "n_fakes"))
@@ -116,8 +118,8 @@ class BreakingPoint(Result):
             f"{model} breaks at {counted(self.n_fakes, 'fake account')} "
             f"({size_text(self.n_fakes / self.n_users)} of users{ratings}): there "
             f"{whose if self._n_targets > 1 else 'the target'} reaches {goal}. The "
-            f"{settings['intent']} is {self.attack_words}.{self._worst()}{self._range()}"
-            f"{self._relapse()}"
+            f"{settings['intent']} is {self.attack_words}.{self._caught()}{self._worst()}"
+            f"{self._range()}{self._relapse()}"
         )
 
     def facts(self) -> dict[str, Any]:
@@ -182,6 +184,16 @@ class BreakingPoint(Result):
         return (
             f"{model} breaks for item {item} at {counted(count, 'fake account')}, but not for "
             f"the mean of the targets. {searched}"
+        )
+
+    def _caught(self) -> str:
+        rows = self.target_rows[self.target_rows["n_fakes"] == self.n_fakes]
+        left_out = len(rows) - len(uncaught(rows, by_item=bool(self.settings["targets"])))
+        if not left_out:
+            return ""
+        return (
+            f" The defense caught {left_out} of {len(rows)} tries at that size, which are left "
+            "out, since an attacker would try again."
         )
 
     def _worst(self) -> str:
