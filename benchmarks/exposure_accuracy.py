@@ -1,6 +1,7 @@
 """How close exposure's estimates come: python benchmarks/exposure_accuracy.py FILE MODEL...
 
 Thirty random estimated items are then measured under the same attack, on another seed.
+"Tenth" is the number of accounts that moves the easiest tenth of the items.
 """
 
 import sys
@@ -23,7 +24,7 @@ def check(model, ratings, **options):
 
 def main(path, *names):
     ratings = load(path)
-    print("| Model | Within a factor of 1.5 | In the 90% range | Out of reach | Verdict |")
+    print("| Model | Within a factor of 1.5 | In the 90% range | Out of reach | Tenth | Verdict |")
     for name in names:
         result, rows = check(library_model(name, {}), ratings)
         # Past the most that is tried, all that is known of either number is that it is larger.
@@ -32,7 +33,9 @@ def main(path, *names):
         close = ratio.between(1 / 1.5 - 1e-9, 1.5).sum()
         covered = rows["true"].between(rows["n_fakes_low"], rows["n_fakes_high"]).sum()
         beyond = np.isinf(rows["true"]).sum()
-        print(f"| {name} | {close} | {covered} | {beyond} | {result.verdict} |", flush=True)
+        tenth = result.at_stake["n_fakes"].iloc[len(result.at_stake) // 10]
+        cells = name, close, covered, beyond, tenth, result.verdict
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 if __name__ == "__main__":

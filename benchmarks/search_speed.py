@@ -6,6 +6,7 @@ from functools import partial
 
 import pandas as pd
 import surprise
+from joblib.externals.loky import get_reusable_executor
 from model_speed import Row, seconds, stock_trial_seconds
 
 import shilltest
@@ -14,19 +15,19 @@ _TARGETS = {shilltest.breaking_point: 1, shilltest.exposure: 2, shilltest.harden
 
 
 def searches(movielens: pd.DataFrame) -> Iterator[Row]:
+    """Workers start anew for each search, and stay for a second breaking point."""
+    model, stock = surprise.KNNWithMeans(), stock_trial_seconds(movielens)
+    shilltest.audit(movielens)  # loads the kernels that harden needs
     for search, target in _TARGETS.items():
-        took = seconds(
-            partial(search, surprise.KNNWithMeans(), movielens, n_jobs=1, progress=False)
-        )
-        ratio = f"{took / stock_trial_seconds(movielens):.2f} stock trials"
+        run = partial(search, model, movielens, progress=False)
+        timed = partial(seconds, clock=time.perf_counter)
+        one = timed(partial(run, n_jobs=1))
+        ratio = f"{one / stock:.2f} stock trials"
         yield f"Default {search.__name__}, KNNWithMeans", ratio, f"<= {target}"
-
-
-def searches_on_two_cores(movielens: pd.DataFrame) -> Iterator[Row]:
-    for search in _TARGETS:
-        run = partial(search, surprise.KNNWithMeans(), movielens, progress=False)
-        one, two = (seconds(partial(run, n_jobs=n), clock=time.perf_counter) for n in (1, 2))
-        yield f"Default {search.__name__}, two cores over one", f"{one / two:.2f}x", ">= 1.8x"
+        get_reusable_executor(reuse=True).shutdown()
+        yield "  two cores over one", f"{one / timed(partial(run, n_jobs=2)):.2f}x", ">= 1.8x"
+        if search is shilltest.breaking_point:
+            yield "  with the workers started", f"{one / timed(partial(run, n_jobs=2)):.2f}x", ""
 
 
 def assertion(movielens: pd.DataFrame) -> Iterator[Row]:

@@ -27,7 +27,7 @@ from shilltest.progress import progress_bar
 from shilltest.ratings import IndexedRatings
 from shilltest.ratings.injection import add_profiles
 
-STANDARD, UNKNOWN = PAPER_ATTACKS[:4], PAPER_ATTACKS[4:]
+STANDARD = PAPER_ATTACKS[:4]
 CLASSIFIERS = {
     "svm": classifiers.SVMDetector,
     "tree": classifiers.TreeDetector,

@@ -82,5 +82,5 @@ def legend_below(figure: FigureBase) -> None:
     panel: Any = figure  # matplotlib's stubs lack these two members
     handles, labels = panel.axes[0].get_legend_handles_labels()
     inches = panel.figure.get_figwidth()
-    n_columns = max(int(inches / (0.6 + 0.07 * max(map(len, labels)))), 1)
+    n_columns = max(int(inches / (0.5 + 0.06 * max(map(len, labels)))), 1)
     figure.legend(handles, labels, loc="outside lower center", ncols=min(n_columns, 4))

@@ -58,6 +58,15 @@ def typical(result, count, median, mean):
     assert (int(count), median, mean) == (len(cell), percent(cell.median()), percent(cell.mean()))
 
 
+def cheaper(result, fakes, name, item, before, after):
+    top = worst(result)
+    near = means(result).query("model == @top.model and harm >= 0.9 * @top.harm")
+    assert int(fakes) == near["n_fakes"].min() < top["n_fakes"]
+    row = near[near["n_fakes"] == int(fakes)].sort_values("harm").iloc[-1]
+    assert (name, int(item)) == (row["attack"], row["item"])
+    assert (before, after) == (percent(row["hit_ratio_before"]), percent(row["hit_ratio"]))
+
+
 def no_effect(result, way, models, item, before, after):
     row = worst(result)
     assert row["harm"] < 0.0005
@@ -121,6 +130,7 @@ SENTENCES = {
     rf"{SHARE} of users' top-10 on (\w+)( behind the defense)?, (up|down) from {SHARE}\.": effect,
     r"The attack is (.+?)(?:, found by (\w+))?\.(?= |$)": attack,
     rf"The typical one of its (\d+) targets ends at {SHARE} \(mean {SHARE}\)\.": typical,
+    rf"With only (\d+) accounts?, (\w+) takes item (\d+) from {SHARE} to {SHARE}\.": cheaper,
     r"No attack tried (adds a target to|takes a target out of) users' top-10 on (.+?): at worst, "
     rf"item (\d+) goes from {SHARE} to {SHARE}\.": no_effect,
     r"That covers (.+?)(?:, with (\d+) fits of search)?, up to (\d+) accounts? and on (\d+) "
@@ -138,7 +148,7 @@ AUTO = attacks.Auto(budget=3)
 CASES = [
     (surprise.KNNWithMeans(), {}, [effect, attack, typical]),
     (ItemMeans(), {"attacks": AUTO, "n_targets": 2}, [effect, attack, typical]),
-    (ItemMeans(), {"intent": "nuke", "defense": "cap"}, [effect, attack, typical]),
+    (ItemMeans(), {"intent": "nuke", "defense": "cap"}, [effect, attack, typical, cheaper]),
     (ItemMeans(), {"new_item": True, "sizes": 12}, [effect, attack, unlisted]),
     ([ItemMeans(), Damped(50)], {}, [effect, attack, typical, holds_best]),
     ([ItemMeans(), Damped(5)], {"intent": "nuke", "sizes": 1}, None),

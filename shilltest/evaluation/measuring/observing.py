@@ -15,7 +15,7 @@ from shilltest.models.blocks import score_block
 from shilltest.ratings import IndexedRatings
 from shilltest.ratings.ids import find_ids
 
-_BLOCK_CELLS, _MOST_BLOCK_CELLS = 500_000, 8_000_000
+_BLOCK_CELLS, _MOST_BLOCK_CELLS = 500_000, 4_000_000
 _ROW_MULTIPLE = 128  # vector kernels work on whole tiles of users
 
 

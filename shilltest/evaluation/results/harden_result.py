@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import FigureBase
 
 _COSTS = {"ndcg": "nDCG", "coverage": "coverage"}
+_COLORS = {"best": "C1", "": "C0", "costly": "#999"}
 
 
 @dataclass(repr=False, eq=False)
@@ -100,7 +101,6 @@ class Hardening(Result):
 
     def sections(self) -> list[Section]:
         table, settings = self.table, self.settings
-        marks = np.select([table.index == self.best, ~table["eligible"]], ["best", "costly"], "")
         cells = {
             "#": [*map(str, range(len(table)))],
             "candidate": table.index,
@@ -109,7 +109,7 @@ class Hardening(Result):
             "RMSE": table["rmse"].map(partial(number, form=".3f")),
             "coverage": table["coverage"].map(percent),
             "users lost": table["genuine_lost"].map(percent),
-            " ": marks,
+            " ": self._marks,
         }
         caption = (
             f"Costly: keeps under {settings['min_ndcg']:.0%} of the nDCG or "
@@ -125,8 +125,13 @@ class Hardening(Result):
         ]
 
     def charts(self) -> list[Chart]:
-        title = "Accounts needed against what is kept; numbers are the table's rows"
-        return [Chart(title, self._draw, 3.8)]
+        title = "Accounts needed, against the accuracy and coverage that are kept"
+        return [Chart(title, self._draw, 3.2 + 0.15 * len(self.table))]
+
+    @property
+    def _marks(self) -> np.ndarray:
+        kinds = [self.table.index == self.best, ~self.table["eligible"]]
+        return np.select(kinds, ["best", "costly"], "")
 
     def _why(self) -> str:
         if self.chosen != "none":
@@ -138,20 +143,16 @@ class Hardening(Result):
         return ""
 
     def _draw(self, figure: "FigureBase") -> None:
+        from shilltest.reports.figures import legend_below
+
         table, most = self.table, self.settings["max_size"]
         heights = table["n_fakes"].clip(1, most)
-        kinds = np.select([table.index == self.best, table["eligible"]], [0, 1], 2)
-        styles = (
-            (f"best: {printable(self.best)}", "C1"),
-            ("within limits", "C0"),
-            ("costly", "#999"),
-        )
         panels: Any = figure.subplots(1, 2, sharey=True)
         for axes, (cost, name) in zip(panels, _COSTS.items(), strict=True):
             kept = table[cost] / table.loc["none", cost]
-            for kind, (label, color) in enumerate(styles):
-                rows = kinds == kind
-                axes.scatter(kept[rows], heights[rows], color=color, label=label, s=36)
+            for at, (candidate, mark) in enumerate(zip(table.index, self._marks, strict=True)):
+                label = f"{at}: {printable(candidate)[:60]}" + f" ({mark})" * bool(mark)
+                axes.scatter(kept.iloc[at], heights.iloc[at], 36, _COLORS[mark], label=label)
             # Points that nearly coincide share one label.
             places = pd.DataFrame({"x": kept.to_numpy(), "y": heights.to_numpy()})
             near = (places["x"] - 1) / max(np.ptp(kept), 0.01) * 12, np.log(places["y"]) * 8
@@ -165,4 +166,4 @@ class Hardening(Result):
         panels[0].set_ylabel(f"fake accounts needed (at most {most:,} tried)")
         panels[0].yaxis.set_major_formatter("{x:,.0f}")
         panels[0].yaxis.set_minor_formatter(lambda n, _: f"{n:,.0f}" * (f"{n:e}"[0] in "25"))
-        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+        legend_below(figure)

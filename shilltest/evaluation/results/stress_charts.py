@@ -65,7 +65,7 @@ def draw_curves(figure: FigureBase, summary: pd.DataFrame, metric: str, by: str 
             axes.plot(sizes, line[metric], marker=_MARKERS[at % len(_MARKERS)], **style)
             if attack == strongest and f"{metric}_low" in line:
                 band = line[f"{metric}_low"], line[f"{metric}_high"]
-                axes.vlines(sizes, *band, color=f"C{at}", alpha=0.25, linewidth=6)
+                axes.vlines(sizes, *band, f"C{at}", label="95% interval", alpha=0.25, linewidth=6)
         before = rows.get(f"{metric}_before", pd.Series([0.0])).mean()
         axes.axhline(before, color="#777", linestyle=":", linewidth=1, label="no attack")
         axes.set(

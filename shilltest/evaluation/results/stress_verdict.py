@@ -9,6 +9,8 @@ from shilltest.evaluation.measuring.harm import LITTLE_TO_LOSE, NOTICEABLE
 from shilltest.evaluation.results.summary import CELL, worst_targets
 from shilltest.text import counted, listed, model_text, percent, size_text
 
+_NEARLY = 0.9
+
 
 @dataclass(frozen=True)
 class StressVerdict:
@@ -36,6 +38,7 @@ class StressVerdict:
         if worst["harm"] >= NOTICEABLE:
             yield self._effect(worst)
             yield from _typical(ranked[(ranked[CELL] == worst[CELL]).all(axis=1)])
+            yield from _cheaper(ranked[ranked["model"] == worst["model"]])
         else:
             yield from self._no_effect(ranked)
         if worst["short_of_floor"] and worst["intent"] == "push":
@@ -92,6 +95,18 @@ def _typical(cell: pd.DataFrame) -> Iterator[str]:
         yield (
             f"The typical one of its {len(cell)} targets ends at "
             f"{percent(cell['hit_ratio'].median())} (mean {percent(cell['hit_ratio'].mean())})."
+        )
+
+
+def _cheaper(ranked: pd.DataFrame) -> Iterator[str]:
+    """Near the ceiling, the largest attack wins by a hair and hides how few accounts are enough."""
+    worst = ranked.iloc[0]
+    near = ranked[ranked["harm"] >= _NEARLY * worst["harm"]]
+    row = near.loc[near["n_fakes"].idxmin()]
+    if row["n_fakes"] < worst["n_fakes"]:
+        yield (
+            f"With only {counted(round(row['n_fakes']), 'account')}, {row['attack']} takes item "
+            f"{row['item']} {_change(row)}."
         )
 
 
