@@ -19,6 +19,7 @@ from shilltest.ratings import IndexedRatings
 
 NONE = "none"
 _SHRINKS, _TRIM = (0.07, 0.15, 0.3, 0.5, 1, 2), 0.1
+_ROUND_NUMBERS = (1, 1.5, 2, 3, 4, 5, 7)
 _MOST_ACCOUNTS_A_VALUE = 2
 
 
@@ -136,4 +137,6 @@ def _built_in(model: Adapter, data: IndexedRatings, intent: str) -> Iterator[d.D
 
 
 def _rounded(count: float) -> int:
-    return max(round(float(f"{count:.1g}")), 1)
+    """The nearest round number, in steps small enough to leave no gap among the strengths."""
+    numbers = np.outer(10 ** np.arange(9), _ROUND_NUMBERS).ravel().astype(int)
+    return int(numbers[np.abs(np.log(numbers / count)).argmin()])

@@ -41,7 +41,7 @@ class Choice:
         eligible = costs[costs["eligible"]].sort_values("ndcg", ascending=False, kind="stable")
         searched = {NONE}
         # A lead may only mean that the brief search missed an attack.
-        while (leader := self._strongest(eligible.index)) not in searched:
+        while (leader := self._strongest(eligible)) not in searched:
             searched.add(leader)
             with self._or_left_out(leader):
                 if (found := self._first[leader]).winners and found.n_fakes != 1:
@@ -119,14 +119,21 @@ class Choice:
             for name, repeats in (("choosing", self._choosing), ("reporting", self._reporting))
         }
 
-    def _strongest(self, names: Sequence[str]) -> str:
-        """Among those that no attack broke, the one that came least close."""
+    def _strongest(self, costs: pd.DataFrame) -> str:
+        """Of those that take as many accounts: the one that drops least, then the least harmed.
 
-        def strength(name: str) -> tuple[float, float]:
+        Of those that no attack broke, the one that came least close.
+        """
+
+        def strength(name: str) -> tuple[float, ...]:
             found = self._first[name]
-            return _count(found), -max(found.best.points().values()) * (found.n_fakes is None)
+            points = found.best.points()
+            if found.n_fakes is None:
+                return np.inf, -max(points.values())
+            return found.n_fakes, -costs.loc[name, "genuine_rows_lost"], -points[found.n_fakes]
 
-        return max((name for name in names if name in self._first), key=strength, default=NONE)
+        names = (name for name in costs.index if name in self._first)
+        return max(names, key=strength, default=NONE)
 
     def _start(self) -> int:
         """Where the bare model breaks: a defense is most easily evaded by the fewest accounts."""

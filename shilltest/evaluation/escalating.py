@@ -72,7 +72,7 @@ class Escalation:
         while not self.try_search(size, [size, min(2 * size, most)], brief):
             if 2 * size < most:
                 # Close to the goal, an attack that just evades the defense may lie between steps.
-                close = max(self.best.points().values()) >= _CLOSE * goal.threshold
+                close = self._peak(2 * size) >= _CLOSE * goal.threshold
                 size = min((2 if close and self.winners[-1].met_defense else _STEP) * size, most)
                 continue
             require_learning(trials, self.model)
@@ -100,6 +100,10 @@ class Escalation:
                 narrow([(curve, repeats)], self.precision)
                 return True
         return False
+
+    def _peak(self, most: int) -> float:
+        points = (point for curve in self.curves for point in curve.points().items())
+        return max(value for count, value in points if count <= most)
 
     @property
     def _attack(self) -> Any:

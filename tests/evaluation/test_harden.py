@@ -125,3 +125,18 @@ def test_a_candidate_that_fails_under_attack_leaves_the_workers_usable(ratings):
     result = harden(ItemMeans(), ratings, defenses=[fails_on_fakes, Damped(9)], **options)
     assert len(result.table) == 2
     assert any("too many accounts" in note for note in result.notes)
+
+
+def test_of_equally_robust_candidates_the_one_that_drops_least_wins(ratings):
+    rare = ratings["item"].value_counts().index[-8:]
+
+    def drops_unlisted_items(rows):
+        return rows[~rows["item"].isin(rare)]
+
+    shrink = defenses.Shrink(40)
+    candidates = {"wasteful": shrink + drops_unlisted_items, "plain": shrink}
+    result = harden(ItemMeans(), ratings, defenses=candidates, min_coverage=0, **OPTIONS)
+    wasteful, plain = result.table.loc["wasteful"], result.table.loc["plain"]
+    assert wasteful["n_fakes_choosing"] == plain["n_fakes_choosing"]
+    assert wasteful["genuine_rows_lost"] > plain["genuine_rows_lost"]
+    assert result.best == "plain"

@@ -44,7 +44,7 @@ class Hardening(Result):
         best = self.table.loc[self.best]
         if not best["n_fakes_weakest"] < best["n_fakes"]:
             return self._answer()
-        return f"{self._answer()} The weakest single target fell to {best['n_fakes_weakest']:,.0f}."
+        return f"{self._answer()} The most exposed target needs {best['n_fakes_weakest']:,.0f}."
 
     def _answer(self) -> str:
         plain, best, settings = self.table.loc["none"], self.table.loc[self.best], self.settings
