@@ -51,6 +51,11 @@ class Choice:
         self.leader = leader if gains and leader in self._final else NONE
         for name in dict.fromkeys([NONE, self.leader]):
             self._search_again(name)
+        # A row that looks clearly better than the leader's would be the one that a reader deploys.
+        for name in eligible.index:
+            if name in self._final and _gains(self._reported(self.leader), self._reported(name)):
+                with self._or_left_out(name):
+                    self._search_again(name)
         holds = _gains(self._reported(NONE), self._reported(self.leader))
         return self.leader if holds else NONE
 

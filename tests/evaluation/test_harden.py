@@ -135,8 +135,25 @@ def test_of_equally_robust_candidates_the_one_that_drops_least_wins(ratings):
 
     shrink = defenses.Shrink(40)
     candidates = {"wasteful": shrink + drops_unlisted_items, "plain": shrink}
-    result = harden(ItemMeans(), ratings, defenses=candidates, min_coverage=0, **OPTIONS)
+    result = harden(
+        surprise.KNNWithMeans(), ratings, defenses=candidates, min_coverage=0, **OPTIONS
+    )
     wasteful, plain = result.table.loc["wasteful"], result.table.loc["plain"]
     assert wasteful["n_fakes_choosing"] == plain["n_fakes_choosing"]
     assert wasteful["genuine_rows_lost"] > plain["genuine_rows_lost"]
     assert result.best == "plain"
+
+
+def test_a_row_that_leads_only_on_the_reported_targets_is_explained(ratings, hardened):
+    def guards_the_reported(rows):
+        return rows[(rows["user"] <= 120) | ~rows["item"].isin(hardened.targets["reporting"])]
+
+    def guards_a_little(rows):
+        return rows if rows["user"].nunique() > 150 else guards_the_reported(rows)
+
+    candidates = {"plain": defenses.Shrink(40), "lucky": guards_a_little}
+    model = surprise.KNNWithMeans()
+    result = harden(model, ratings, defenses=candidates, min_coverage=0, **OPTIONS)
+    assert result.best == "plain"
+    assert result.table["n_fakes"].idxmax() == "lucky"
+    assert "row 2 took no more accounts than the best" in " ".join(str(result).split())

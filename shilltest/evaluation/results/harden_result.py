@@ -115,8 +115,8 @@ class Hardening(Result):
             f"Costly: keeps under {settings['min_ndcg']:.0%} of the nDCG or "
             f"{settings['min_coverage']:.0%} of the coverage. The best was chosen on items "
             f"{listed(self.targets['choosing'])}; the accounts are for "
-            f"{listed(self.targets['reporting'])}. Rows other than none and the best may have "
-            "faced only a brief search, so a longer one may need fewer."
+            f"{listed(self.targets['reporting'])}.{self._rivals()} A row that does not contend "
+            "with the best faced only a brief search, so a longer one may need fewer."
         )
         attacks = pd.DataFrame({"candidate": table.index, "attack": table["attack"]})
         return [
@@ -132,6 +132,14 @@ class Hardening(Result):
     def _marks(self) -> np.ndarray:
         kinds = [self.table.index == self.best, ~self.table["eligible"]]
         return np.select(kinds, ["best", "costly"], "")
+
+    def _rivals(self) -> str:
+        table, best = self.table, self.table.loc[self.best]
+        ahead = np.flatnonzero(table["eligible"] & (table["n_fakes"] > best["n_fakes"]))
+        if self.best == "none" or not len(ahead):
+            return ""
+        rows = f"row{'s' * (len(ahead) > 1)} {listed(map(str, ahead))}"
+        return f" On the former items, {rows} took no more accounts than the best."
 
     def _why(self) -> str:
         if self.chosen != "none":
