@@ -4,6 +4,9 @@ BIN = $(VENV)/bin
 LOWEST ?= .venv-lowest
 PYTEST_OPTIONS = -n auto --maxprocesses 4 --dist loadfile
 
+# The tests' processes share the cores, so implicit's idle threads must sleep, not spin.
+test test-lowest: export OMP_WAIT_POLICY = PASSIVE
+
 .PHONY: demo test test-lowest lint bench
 
 demo: $(VENV)/.installed
