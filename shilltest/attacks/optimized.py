@@ -16,6 +16,7 @@ from shilltest.attacks.surrogates import biases, item_item, low_rank, user_neigh
 from shilltest.attacks.surrogates.goal import Goal, Profile, interest
 from shilltest.errors import InputError, require_count, unknown
 from shilltest.models import Adapter
+from shilltest.models.isolation import one_blas_thread
 from shilltest.ratings import IndexedRatings
 
 FAMILIES = {
@@ -95,7 +96,8 @@ class Optimized(Attack):
             Imitator(contrary=True).build(profiles)
             return
         goal = self._goal(profiles)
-        made = [] if goal.longest < 1 else self._compute(goal)
+        with one_blas_thread():
+            made = [] if goal.longest < 1 else self._compute(goal)
         if not made:
             return
         made = [_filled(each, goal) for each in made]

@@ -19,9 +19,9 @@ _TURN = threading.RLock()
 def isolated(seed: int) -> Iterator[None]:
     """Seed all unseeded generators, use one BLAS thread, and send prints to standard error.
 
-    One BLAS thread makes sums repeat exactly at any `n_jobs`. All is restored on exit.
+    All is restored on exit.
     """
-    with _TURN, _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
         np.random.seed(seed)  # noqa: NPY002
         random.seed(seed)
@@ -36,6 +36,13 @@ def isolated(seed: int) -> Iterator[None]:
         finally:
             np.random.set_state(numpy_state)  # noqa: NPY002
             random.setstate(python_state)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Sums then repeat exactly on any machine size, and numpy's and scipy's pools do not fight."""
+    with _TURN, _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
+        yield
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import pytest
 import surprise
 from implicit.als import AlternatingLeastSquares
 from implicit.nearest_neighbours import BM25Recommender, CosineRecommender, TFIDFRecommender
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import shilltest
 from shilltest import InputError, attacks
@@ -128,3 +129,16 @@ def test_bad_options(option):
 def test_default_als_on_movielens(movielens):
     als = AlternatingLeastSquares(num_threads=1)
     assert hit_ratios(als, movielens, "optimized", targets=[337], sizes=[47])[0] > 0.12
+
+
+def test_profiles_are_computed_on_one_blas_thread_outside_a_sweep_too(ratings, monkeypatch):
+    threads, eigh = set(), np.linalg.eigh
+
+    def watched(matrix):
+        threads.update(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
+        return eigh(matrix)
+
+    monkeypatch.setattr(np.linalg, "eigh", watched)
+    with threadpool_limits(2, "blas"):
+        attacks.Optimized(family="als", factors=11).generate(ratings.iloc[1:], [60], 5)
+    assert threads == {1}
