@@ -1,7 +1,9 @@
 import importlib
+import json
 import sys
 import threading
 
+import numpy as np
 import pandas as pd
 import pytest
 import surprise
@@ -27,10 +29,17 @@ def run(ratings, tmp_path):
     return run
 
 
+def n_fakes_in(path):
+    with np.load(path) as stored:
+        return json.loads(stored["facts"].item())["given"][0]
+
+
 def test_only_what_is_missing_or_damaged_runs_again(run, tmp_path):
     first, fits = run()
     assert (fits, run()[1]) == (6, 2)  # one of each size is done again, as a check
-    lost, damaged, *_ = (tmp_path / "cache").iterdir()
+    # One attack of each size, so that the other of its size is still there to be checked.
+    by_size = {n_fakes_in(path): path for path in (tmp_path / "cache").iterdir()}
+    lost, damaged = (path for size, path in by_size.items() if size)
     lost.unlink()
     damaged.write_bytes(damaged.read_bytes()[:200])
     again, fits = run()

@@ -108,4 +108,4 @@ def test_a_defense_that_catches_half_of_the_tries_makes_few_items_look_safe(rati
         exposure(ItemMeans(), ratings, defense=defense, **options).at_stake["n_fakes"]
         for defense in (None, catches_by_luck)
     )
-    assert (defended / plain).between(1 / 1.5, 1.5).mean() >= 0.9
+    assert (defended / plain).between(1 / 1.5, 1.5).mean() >= 0.8

@@ -127,17 +127,26 @@ def test_a_candidate_that_fails_under_attack_leaves_the_workers_usable(ratings):
     assert any("too many accounts" in note for note in result.notes)
 
 
+def stops(n_accounts, targets=None):
+    """A filter that catches every attack of up to so many accounts, on these targets or on any."""
+
+    def keep(rows):
+        fakes = rows[rows["user"] > 120]
+        size = fakes["user"].nunique()
+        aimed = targets is None or fakes["item"].value_counts().reindex(targets).max() == size
+        return rows[rows["user"] <= 120] if aimed and size <= n_accounts else rows
+
+    return defenses.as_defense(keep)
+
+
+UNLIMITED = OPTIONS | {"min_ndcg": 0, "min_coverage": 0}
+
+
 def test_of_equally_robust_candidates_the_one_that_drops_least_wins(ratings):
     rare = ratings["item"].value_counts().index[-8:]
-
-    def drops_unlisted_items(rows):
-        return rows[~rows["item"].isin(rare)]
-
-    shrink = defenses.Shrink(40)
-    candidates = {"wasteful": shrink + drops_unlisted_items, "plain": shrink}
-    result = harden(
-        surprise.KNNWithMeans(), ratings, defenses=candidates, min_coverage=0, **OPTIONS
-    )
+    wasteful = stops(35) + (lambda rows: rows[~rows["item"].isin(rare)])
+    candidates = {"wasteful": wasteful, "plain": stops(35)}
+    result = harden(ItemMeans(), ratings, defenses=candidates, **UNLIMITED)
     wasteful, plain = result.table.loc["wasteful"], result.table.loc["plain"]
     assert wasteful["n_fakes_choosing"] == plain["n_fakes_choosing"]
     assert wasteful["genuine_rows_lost"] > plain["genuine_rows_lost"]
@@ -145,15 +154,8 @@ def test_of_equally_robust_candidates_the_one_that_drops_least_wins(ratings):
 
 
 def test_a_row_that_leads_only_on_the_reported_targets_is_explained(ratings, hardened):
-    def guards_the_reported(rows):
-        return rows[(rows["user"] <= 120) | ~rows["item"].isin(hardened.targets["reporting"])]
-
-    def guards_a_little(rows):
-        return rows if rows["user"].nunique() > 150 else guards_the_reported(rows)
-
-    candidates = {"plain": defenses.Shrink(40), "lucky": guards_a_little}
-    model = surprise.KNNWithMeans()
-    result = harden(model, ratings, defenses=candidates, min_coverage=0, **OPTIONS)
+    candidates = {"plain": stops(35), "lucky": stops(50, hardened.targets["reporting"])}
+    result = harden(ItemMeans(), ratings, defenses=candidates, **UNLIMITED)
     assert result.best == "plain"
     assert result.table["n_fakes"].idxmax() == "lucky"
     assert "row 2 took no more accounts than the best" in " ".join(str(result).split())
