@@ -108,7 +108,8 @@ class Curve:
             if all((repeat, count) in self._levels for repeat in repeats):
                 grid = np.array([[*self._levels[repeat, count].values()] for repeat in repeats])
                 groups = grid.transpose(1, 2, 0) if named else [grid.reshape(-1, 2).T]
-                points[count] = max(float(own[counted(caught)].mean()) for own, caught in groups)
+                means = (own[counted(own, caught)].mean() for own, caught in groups)
+                points[count] = float(max(means))
         return points
 
     def crossing(self, repeats: Sequence[int] | None = None) -> int | None:

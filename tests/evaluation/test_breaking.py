@@ -1,12 +1,14 @@
 import re
 
+import numpy as np
 import pytest
 import surprise
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from shilltest import InputError, ModelError, attacks, breaking_point, exposure, stress
 from shilltest.evaluation.curves import first_over, next_count
+from shilltest.evaluation.measuring.harm import counted
 from toys import FailsAt, ItemMeans, Logged, Popularity, fits_in
 
 
@@ -207,3 +209,12 @@ def test_an_attack_that_gets_through_only_at_times_still_breaks_the_model(rating
     assert (
         breaking_point(Popularity(), ratings, defense=lets_through([]), **options).n_fakes is None
     )
+
+
+@given(st.lists(st.tuples(st.floats(0, 1), st.booleans()), min_size=1, max_size=8))
+@example([(0.9, True), (0.0, False)])  # the few accounts that were left did the harm
+def test_leaving_out_caught_tries_never_makes_a_model_look_safer(tries):
+    harms, caught = map(np.array, zip(*tries, strict=True))
+    kept = counted(harms, caught)
+    assert kept[~caught].all()
+    assert harms[kept].mean() >= harms.mean() - 1e-12

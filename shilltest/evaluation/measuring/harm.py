@@ -4,6 +4,8 @@ import math
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from shilltest.errors import InputError
 
 HARMS = (
@@ -51,17 +53,20 @@ def was_caught(rows: Any) -> Any:
     return rows.get("fakes_caught", 0) > 0.5
 
 
-def counted(caught: Any) -> Any:
-    """Which tries of one size count: an attacker who is caught tries again, if that can work."""
-    return caught == caught.min()
+def counted(harms: np.ndarray, caught: np.ndarray) -> np.ndarray:
+    """Which tries of one size count: an attacker who is caught tries again, if that does more."""
+    through = caught == caught.min()
+    return through | (harms >= harms[through].mean())
 
 
 def uncaught(rows: Any, by_item: bool) -> Any:
     """The target rows that count for a breaking point."""
-    sizes = rows.assign(caught=was_caught(rows)).groupby(
-        ["n_fakes", *["item"] * by_item], sort=False
-    )
-    return rows[sizes["caught"].transform(counted).astype(bool)]
+    harms, kept = rows["harm"].to_numpy(), np.zeros(len(rows), bool)
+    caught = np.broadcast_to(was_caught(rows), len(rows))
+    keys = ["n_fakes", "item"] if by_item else "n_fakes"
+    for own in rows.groupby(keys, sort=False).indices.values():
+        kept[own] = counted(harms[own], caught[own])
+    return rows[kept]
 
 
 def harm_name(metric: str, intent: str) -> str:

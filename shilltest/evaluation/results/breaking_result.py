@@ -22,7 +22,7 @@ class BreakingPoint(Result):
     """`n_fakes` is None if no size tried reaches the threshold, and 0 if the clean model does.
 
     `by_repeat` holds the same answer for each repeat alone, to within a tenth. `profiles` are
-    those of `attack` at the breaking point, in the first repeat that no defense caught.
+    those of `attack` at the breaking point, in the first repeat that counts.
     """
 
     kind = "breaking-point"
